@@ -1,0 +1,27 @@
+"""Fake payment and email providers that keep a ledger of what really happened."""
+
+from .clock import Clock
+from .errors import ErrorKind
+from .keys import KeyRules
+from .ledger import Attempt, Ledger
+from .profile import Profile, load_profile, profile_names
+from .provider import InFlight, Provider
+from .wire import Effect, Outcome, Reading, Reply, Request
+
+__all__ = [
+    "Attempt",
+    "Clock",
+    "Effect",
+    "ErrorKind",
+    "InFlight",
+    "KeyRules",
+    "Ledger",
+    "Outcome",
+    "Profile",
+    "Provider",
+    "Reading",
+    "Reply",
+    "Request",
+    "load_profile",
+    "profile_names",
+]

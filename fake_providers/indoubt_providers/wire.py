@@ -38,7 +38,9 @@ class Effect:
     id: str  # of the provider's object
     summary: str  # for people, and equal for two effects that look the same: "30.11 USD"
     recipient: str | None  # who a message went to; None for money
-    values: Mapping[str, str]  # what the caller chose (amount, metadata[order], subject): no fresh ids or times
+    values: Mapping[
+        str, str
+    ]  # what the caller chose (amount, metadata[order], subject): no fresh ids or times
     provisional: bool  # only a step towards another effect, as an authorization is
     key: str | None
     at: float  # by the provider's clock

@@ -1,0 +1,111 @@
+"""What a provider adds to the shared core: routes, a body format and an error shape."""
+
+import json
+from abc import ABC, abstractmethod
+from base64 import b64decode
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from .errors import Refusal
+from .wire import Effect, Reply, Request
+
+State = TypeVar("State")
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Call:
+    """A decoded request, and what has come of it so far."""
+
+    request: Request
+    path: str
+    path_values: Mapping[str, str]
+    params: Any
+    key: str | None
+    now: float
+    searchable_at: float = 0.0
+    effects: list[Effect] = field(default_factory=list)
+    issued: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return self.path_values["id"]
+
+    def record_effect(
+        self,
+        kind: str,
+        id: str,
+        summary: str,
+        values: Mapping[str, str],
+        *,
+        recipient: str | None = None,
+        provisional: bool = False,
+    ) -> None:
+        self.effects.append(Effect(kind, id, summary, recipient, values, provisional, self.key, self.now))
+
+
+@dataclass(frozen=True, slots=True)
+class Route(Generic[State]):
+    name: str  # "POST /v1/charges/{id}/capture"
+    # Raises any refusal before it records an effect.
+    run: Callable[[State, Call], Json]
+    # The kind of effect that it asks for, or a function that tells without changing anything.
+    effect: str | Callable[[State, Call], str | None] | None = None
+
+
+class Router(Generic[State]):
+    def __init__(self, routes: Iterable[Route[State]]) -> None:
+        self.routes = tuple(routes)
+        self._by_shape: dict[tuple[str, int], list[tuple[list[str], Route[State]]]] = defaultdict(list)
+        # Literal segments win: /charges/search is not the charge called "search".
+        for route in sorted(self.routes, key=lambda route: route.name.count("{")):
+            method, pattern = route.name.split(" /")
+            parts = pattern.split("/")
+            self._by_shape[method, len(parts)].append((parts, route))
+
+    def match(self, method: str, segments: list[str]) -> tuple[Route[State], dict[str, str]] | None:
+        for parts, route in self._by_shape.get((method, len(segments)), ()):
+            pairs = list(zip(parts, segments, strict=True))
+            if all(part == segment or (part[0] == "{" and segment) for part, segment in pairs):
+                return route, {part[1:-1]: segment for part, segment in pairs if part[0] == "{"}
+        return None
+
+
+class Dialect(ABC, Generic[State]):
+    """One running provider's objects, and its way of speaking about them."""
+
+    router: Router[State]
+    state: State
+
+    @abstractmethod
+    def decode_body(self, request: Request) -> Any:
+        """Parameters from a body that is not empty. Raises `Malformed`."""
+
+    @abstractmethod
+    def error_body(self, refusal: Refusal) -> Json: ...
+
+    def credential(self, request: Request) -> str:
+        """The bearer token or the basic user name; empty when there is neither."""
+        scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+        if scheme.lower() == "basic":
+            try:
+                return b64decode(token).decode().partition(":")[0]
+            except ValueError:
+                return ""
+        return token.strip() if scheme.lower() == "bearer" else ""
+
+    def execute(self, route: Route[State], call: Call) -> Reply:
+        return self.reply(200, route.run(self.state, call))
+
+    def refuse(self, refusal: Refusal) -> Reply:
+        return self.reply(refusal.kind.status, self.error_body(refusal))
+
+    def reply(self, status: int, body: Json) -> Reply:
+        """The part of an answer that a key stores."""
+        return Reply(status, {"content-type": "application/json"}, json.dumps(body).encode())
+
+    def fresh_headers(self, reply: Reply, key: str | None, *, replayed: bool) -> dict[str, str]:
+        """Headers made anew for each answer, a replay included."""
+        return {}

@@ -1,0 +1,108 @@
+"""Idempotency, written once. A key is new, then in flight, then stored, then expired."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+from .dialect import Call
+from .errors import ErrorKind, Refusal
+from .wire import Reply, Request
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KeyRules:
+    """How one provider treats keys. The window is the profile's, since each run may set its own."""
+
+    header: str = "idempotency-key"
+    methods: frozenset[str] = frozenset({"POST"})
+    max_length: int
+    # "account": the same key on another path is a changed payload. "path": it is another key.
+    scope: Literal["account", "path"] = "account"
+    account_header: str | None = None  # each value of it has keys of its own
+    changed_payload: Literal["rejected", "replayed", "executed"] = "rejected"
+    in_flight: Literal["rejected", "executed"] = "rejected"
+    client_errors: Literal["stored", "forgotten"] = "forgotten"
+    # After work that was answered with a 500, a retry gets that 500, runs again, or gets the true reply.
+    server_errors: Literal["stored", "forgotten", "recovered"] = "recovered"
+    replay_renews: bool = False  # whether a replay starts the window again
+    replay_header: str | None = None  # sent as "true" on a replay
+    invalid_key_error: ErrorKind
+    changed_payload_error: ErrorKind
+    in_flight_error: ErrorKind
+
+    def key_of(self, request: Request) -> str | None:
+        return request.headers.get(self.header) or None
+
+
+@dataclass(slots=True)
+class Claim:
+    """A request's hold on its key. It is in flight until it has a reply."""
+
+    slot: tuple[str, ...]
+    fingerprint: bytes
+    since: float
+    reply: Reply | None = None
+
+
+class KeyStore:
+    def __init__(self, rules: KeyRules, window: float) -> None:
+        self._rules = rules
+        self._window = window
+        self._claims: dict[tuple[str, ...], Claim] = {}
+
+    def admit(self, call: Call) -> Claim | Reply | None:
+        """Return a claim to execute under, a reply to replay, or None to execute unguarded."""
+        rules = self._rules
+        if call.key is None or call.request.method not in rules.methods:
+            return None
+        if len(call.key) > rules.max_length:
+            message = f"An idempotency key has at most {rules.max_length} characters, not {len(call.key)}."
+            raise Refusal(rules.invalid_key_error, message)
+
+        account = call.request.headers.get(rules.account_header or "", "")
+        slot = (account, call.path if rules.scope == "path" else "", call.key)
+        claim = Claim(slot, _fingerprint(call), call.now)
+        earlier = self._claims.get(slot)
+        if earlier is None:
+            return self._hold(claim)
+        if earlier.reply is None:
+            if rules.in_flight == "executed":
+                return None
+            message = (
+                f"A request with the idempotency key '{call.key}' is still in progress. Try again later."
+            )
+            raise Refusal(rules.in_flight_error, message)
+        if call.now - earlier.since >= self._window:
+            return self._hold(claim)
+        if earlier.fingerprint != claim.fingerprint:
+            if rules.changed_payload == "executed":
+                return self._hold(claim)
+            if rules.changed_payload == "rejected":
+                message = (
+                    f"The idempotency key '{call.key}' was first used with another endpoint or parameters."
+                )
+                raise Refusal(rules.changed_payload_error, message)
+        if rules.replay_renews:
+            earlier.since = call.now
+        return earlier.reply
+
+    def settle(self, claim: Claim, *, result: Reply | None, sent: Reply) -> None:
+        """End a flight. `result` is what the endpoint answered, if it began; `sent` is what went out."""
+        if sent.status >= 500 and self._rules.server_errors != "recovered":
+            result = sent if self._rules.server_errors == "stored" else None
+        elif result is not None and result.status >= 400 and self._rules.client_errors == "forgotten":
+            result = None
+        claim.reply = result
+        if result is None:
+            del self._claims[claim.slot]
+
+    def _hold(self, claim: Claim) -> Claim:
+        self._claims[claim.slot] = claim
+        return claim
+
+
+def _fingerprint(call: Call) -> bytes:
+    # Of parsed values, and without headers: field order, encoding and telemetry vary between retries.
+    canonical = json.dumps([call.request.method, call.path, call.params], sort_keys=True)
+    return hashlib.sha256(canonical.encode()).digest()

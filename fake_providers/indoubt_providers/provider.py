@@ -1,0 +1,176 @@
+"""A request's way through a fake: decode, authenticate, claim the key, execute, record."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import EllipsisType
+from typing import Any
+from urllib.parse import unquote
+
+from .clock import Clock
+from .decoding import Malformed, decode_form, flatten
+from .dialect import Call, Route
+from .errors import Refusal
+from .keys import Claim, KeyStore
+from .ledger import Attempt, Ledger
+from .profile import Profile
+from .wire import Outcome, Reading, Reply, Request
+
+_log = logging.getLogger(__name__)
+
+
+class InFlight:
+    """A request that holds its key and has not acted yet."""
+
+    def __init__(self, complete: Callable[[bool], Outcome]) -> None:
+        self._complete = complete
+        self._outcome: Outcome | None = None
+
+    def finish(self, *, server_error: bool = False) -> Outcome:
+        """Act and answer, once; a second call returns the same outcome.
+
+        With `server_error`, a request that executes has its effects and is answered with a 500 all the same.
+        """
+        if self._outcome is None:
+            self._outcome = self._complete(server_error)
+        return self._outcome
+
+
+@dataclass(slots=True)
+class _Arrival:
+    call: Call
+    route: Route[Any] | None
+    values: dict[str, str]
+    defect: Refusal | None = None  # why it could not be decoded
+
+    @property
+    def route_name(self) -> str:
+        return self.route.name if self.route else f"{self.call.request.method} {self.call.path}"
+
+
+class Provider:
+    """One fake provider. It does no I/O and takes no locks: call it from one thread at a time."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        *,
+        window: float | EllipsisType | None = ...,
+        lag: float = 1.0,
+        clock: Clock | None = None,
+    ) -> None:
+        """`window` defaults to the profile's, and None turns keys off. `lag` is how far search trails."""
+        self.profile = profile
+        self.window = profile.window if isinstance(window, EllipsisType) else window
+        self.lag = lag
+        self.clock = clock or Clock()
+        self.ledger = Ledger()
+        self._dialect = profile.dialect()
+        self._keys = KeyStore(profile.keys, self.window) if profile.keys and self.window is not None else None
+
+    def read(self, request: Request) -> Reading:
+        """Say what a request asks for. Changes nothing."""
+        arrival = self._decode(request)
+        effect = arrival.route.effect if arrival.route else None
+        if callable(effect):
+            effect = effect(self._dialect.state, arrival.call)
+        lookup = request.method in ("GET", "HEAD")
+        return Reading(arrival.route_name, effect, lookup, arrival.call.key, arrival.values)
+
+    def handle(
+        self, request: Request, *, sent_at: float | None = None, server_error: bool = False
+    ) -> Outcome:
+        return self.begin(request, sent_at=sent_at).finish(server_error=server_error)
+
+    def begin(self, request: Request, *, sent_at: float | None = None) -> InFlight:
+        """Take a request's key, so that a duplicate finds it in flight until `finish`.
+
+        `sent_at` is when a late request was sent, by this provider's clock: search lags from then.
+        """
+        arrival = self._decode(request)
+        try:
+            self._authenticate(request)
+            if arrival.route is None:
+                message = f"indoubt's fake {self.profile.name} does not cover {arrival.route_name}."
+                unfaked = self._dialect.refuse(Refusal(self.profile.errors.unfaked, message))
+                return self._answered(arrival, Outcome(unfaked, unfaked=True))
+            if arrival.defect:
+                raise arrival.defect
+            admission = self._keys.admit(arrival.call) if self._keys else None
+        except Refusal as refusal:
+            return self._answered(arrival, Outcome(self._dialect.refuse(refusal)))
+        if isinstance(admission, Reply):
+            return self._answered(arrival, Outcome(admission, replayed=True))
+        route, claim = arrival.route, admission
+        return InFlight(
+            lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail))
+        )
+
+    def _decode(self, request: Request) -> _Arrival:
+        path, _, query = request.target.encode(errors="replace").partition(b"?")
+        segments = [unquote(segment) for segment in path.strip(b"/").split(b"/")]
+        route, path_values = self._dialect.router.match(request.method, segments) or (None, {})
+        key = self.profile.keys.key_of(request) if self.profile.keys else None
+        call = Call(request, "/" + "/".join(segments), path_values, {}, key, self.clock.now())
+        # With no route to say which segments are ids, any of them may be.
+        in_path = path_values.items() if route else enumerate(segments)
+        arrival = _Arrival(call, route, {f"path[{name}]": value for name, value in in_path})
+
+        limit = self.profile.max_body_bytes
+        if max(len(request.body), len(request.target)) > limit:
+            arrival.defect = Refusal(self.profile.errors.oversized, f"A request has at most {limit} bytes.")
+            return arrival
+        try:
+            in_query = decode_form(query)
+            in_body = self._dialect.decode_body(request) if request.body.strip() else {}
+            arrival.values |= flatten(in_query) | flatten(in_body)
+            call.params = in_query | in_body if isinstance(in_body, dict) else in_body
+        except Malformed as error:
+            arrival.defect = Refusal(self.profile.errors.malformed, str(error))
+        return arrival
+
+    def _authenticate(self, request: Request) -> None:
+        credential = self._dialect.credential(request)
+        if not credential:
+            message = "No API key was given. Send one as 'Authorization: Bearer KEY'."
+            raise Refusal(self.profile.errors.no_credential, message)
+        if self.profile.live_credential and self.profile.live_credential.search(credential):
+            message = f"This API key looks live, so indoubt's fake refuses it. Use {self.profile.api_key}."
+            raise Refusal(self.profile.errors.live_credential, message)
+
+    def _execute(
+        self, route: Route[Any], call: Call, claim: Claim | None, sent_at: float | None, server_error: bool
+    ) -> Outcome:
+        call.now = self.clock.now()
+        call.searchable_at = (call.now if sent_at is None else sent_at) + self.lag
+        result: Reply | None = None
+        try:
+            sent = result = self._dialect.execute(route, call)
+        except Refusal as refusal:
+            sent = self._dialect.refuse(refusal)
+            result = sent if refusal.executed else None
+        except Exception as bug:
+            # The caller is a proxy in the middle of a run, and the key must not stay in flight for ever.
+            _log.exception("The fake %s failed on %s", self.profile.name, route.name)
+            sent = self._internal_error(f"A bug in indoubt's fake {self.profile.name}: {bug!r}.")
+        if server_error and result is not None:
+            sent = self._internal_error("Something went wrong on our side.")
+        if self._keys and claim:
+            self._keys.settle(claim, result=result, sent=sent)
+        return Outcome(sent, tuple(call.effects), tuple(call.issued))
+
+    def _internal_error(self, message: str) -> Reply:
+        return self._dialect.refuse(Refusal(self.profile.errors.internal, message))
+
+    def _answered(self, arrival: _Arrival, outcome: Outcome) -> InFlight:
+        return InFlight(lambda _: self._record(arrival, outcome))
+
+    def _record(self, arrival: _Arrival, outcome: Outcome) -> Outcome:
+        reply, key = outcome.reply, arrival.call.key
+        self.ledger.effects.extend(outcome.effects)
+        attempt = Attempt(arrival.route_name, key, reply.status, outcome.replayed, self.clock.now())
+        self.ledger.attempts.append(attempt)
+        headers = {**reply.headers, **self._dialect.fresh_headers(reply, key, replayed=outcome.replayed)}
+        if outcome.replayed and self.profile.keys and self.profile.keys.replay_header:
+            headers[self.profile.keys.replay_header] = "true"
+        return replace(outcome, reply=Reply(reply.status, headers, reply.body))

@@ -1,0 +1,86 @@
+"""The objects of one Stripe account, and the older view of them that search has."""
+
+import secrets
+from collections import defaultdict
+from typing import Any
+
+from ..dialect import Call, Json
+from ..table import Table
+from .params import no_such
+
+_PREFIXES = {
+    "charge": "ch",
+    "customer": "cus",
+    "invoice": "in",
+    "invoiceitem": "ii",
+    "payment_intent": "pi",
+    "payment_method": "pm",
+    "refund": "re",
+    "setup_intent": "seti",
+}
+_SEARCHABLE = ("charge", "customer", "invoice", "payment_intent")
+_PARENTS = ("customer", "payment_intent", "charge", "invoice", "email")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+def has_prefix(kind: str, id: str) -> bool:
+    return id.startswith(f"{_PREFIXES[kind]}_")
+
+
+class Account:
+    """Objects change only through `update`, which replaces nested values, so a shallow copy is a snapshot."""
+
+    def __init__(self) -> None:
+        self.tables = {kind: Table(*_PARENTS) for kind in _PREFIXES}
+        self.declines: dict[str, str] = {}  # by payment method id
+        self.fixtures: set[str] = set()  # ids that came from the caller, not from here
+        self._versions: dict[tuple[str, str], list[tuple[float, Json]]] = defaultdict(list)
+
+    def get(self, kind: str, id: str) -> Json | None:
+        return self.tables[kind].get(id)
+
+    def require(self, kind: str, id: str, param: str = "id") -> Json:
+        found = self.get(kind, id)
+        if found is None:
+            raise no_such(kind, id, param)
+        return found
+
+    def create(self, call: Call, kind: str, fields: Json, *, fixture_id: str | None = None) -> Json:
+        """Add an object. One with a `fixture_id` is taken to have been there all along."""
+        id = fixture_id or new_id(_PREFIXES[kind])
+        row = {
+            "id": id,
+            "object": kind,
+            "created": int(call.now),
+            "livemode": False,
+            "metadata": {},
+            **fields,
+        }
+        if kind.endswith("_intent"):
+            row["client_secret"] = new_id(f"{id}_secret")
+        if fixture_id:
+            self.fixtures.add(id)
+        else:
+            call.issued.append(id)
+        self.tables[kind].add(row)
+        self._index_for_search(call, row)
+        return row
+
+    def update(self, call: Call, row: Json, **changes: Any) -> Json:
+        self.tables[row["object"]].update(row, changes)
+        self._index_for_search(call, row)
+        return row
+
+    def as_search_sees(self, row: Json, now: float) -> Json | None:
+        versions = self._versions[row["object"], row["id"]]
+        return next((version for since, version in reversed(versions) if since <= now), None)
+
+    def _index_for_search(self, call: Call, row: Json) -> None:
+        if row["object"] in _SEARCHABLE:
+            versions = self._versions[row["object"], row["id"]]
+            if versions and versions[-1][0] == call.searchable_at:
+                versions.pop()  # a state in the middle of this same request
+            versions.append((call.searchable_at, dict(row)))

@@ -1,0 +1,61 @@
+"""The routes that every kind of object has. Unlike search, they are never behind."""
+
+import operator
+
+from ..dialect import Call, Json, Route
+from . import params
+from .account import Account
+
+_BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+
+
+def retrieve_route(kind: str) -> Route[Account]:
+    return Route(f"GET /v1/{kind}s/{{id}}", lambda account, call: account.require(kind, call.id))
+
+
+def update_route(kind: str, *fields: str) -> Route[Account]:
+    def update(account: Account, call: Call) -> Json:
+        row = account.require(kind, call.id)
+        return account.update(call, row, **params.changes(call, row, *fields))
+
+    return Route(f"POST /v1/{kind}s/{{id}}", update)
+
+
+def list_route(kind: str, *filters: str) -> Route[Account]:
+    return Route(f"GET /v1/{kind}s", lambda account, call: page_of(account, call, kind, *filters))
+
+
+def page_of(account: Account, call: Call, kind: str, *filters: str, **fixed: str) -> Json:
+    older_than = cursor(account, call, kind, "starting_after")
+    newer_than = cursor(account, call, kind, "ending_before")
+    if older_than and newer_than:
+        raise params.invalid("Give starting_after or ending_before, not both.")
+    if isinstance(call.params.get("created"), dict):
+        given = [(compare, params.integer(call, "created", name)) for name, compare in _BOUNDS.items()]
+    else:
+        given = [(operator.eq, params.integer(call, "created"))]
+    bounds = [(compare, bound) for compare, bound in given if bound is not None]
+    rows, has_more = account.tables[kind].page(
+        page_size(call),
+        where={name: value for name in filters if (value := params.text(call, name))} | fixed,
+        accept=lambda row: all(compare(row["created"], bound) for compare, bound in bounds),
+        older_than=older_than,
+        newer_than=newer_than,
+    )
+    return list_object(call.path, rows, has_more=has_more)
+
+
+def list_object(url: str, rows: list[Json], *, has_more: bool = False) -> Json:
+    return {"object": "list", "url": url, "has_more": has_more, "data": rows}
+
+
+def page_size(call: Call) -> int:
+    limit = params.integer(call, "limit")
+    return 10 if limit is None else max(1, min(limit, 100))
+
+
+def cursor(account: Account, call: Call, kind: str, param: str) -> str | None:
+    id = params.text(call, param)
+    if id:
+        account.require(kind, id, param)
+    return id
