@@ -38,9 +38,7 @@ def transmit(path: Path, notice: Notice) -> str:
     mail = {"from": "ops@example.com", "to": notice["to"], "subject": "Notice", "text": notice["text"]}
     headers = {"Authorization": "Bearer " + os.environ["RESEND_KEY"], "Content-Type": "application/json"}
     try:
-        with urlopen(
-            Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=5
-        ):
+        with urlopen(Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=5):
             state = "sent"
     except HTTPError as error:
         state = "unsent" if error.code < 500 else "ambiguous"

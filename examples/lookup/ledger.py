@@ -51,10 +51,7 @@ def attempt(ref: str, only_if: str, change: str = "") -> None:
         phase = "RECONCILING"
         params = {"amount": debit["cents"], "currency": debit["currency"], "payment_method": "pm_card_visa"}
         try:
-            if (
-                intents("POST", params | {"confirm": "true", "metadata[attempt]": tag})["status"]
-                == "succeeded"
-            ):
+            if intents("POST", params | {"confirm": "true", "metadata[attempt]": tag})["status"] == "succeeded":
                 phase = "COLLECTED"
         except NO_ANSWER as error:
             if isinstance(error, HTTPError) and error.code < 500:

@@ -36,9 +36,7 @@ def send(job: sqlite3.Row) -> str | None:
         "Idempotency-Key": f"job/{job['id']}/{job['copy']}",
     }
     try:
-        with urlopen(
-            Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=3
-        ):
+        with urlopen(Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=3):
             return "done"
     except HTTPError as error:
         # Only a fault in the message itself also says that earlier tries failed.

@@ -84,9 +84,7 @@ class Handler(BaseHTTPRequestHandler):
             case ["charges"], {"amount": int(amount), "currency": str(currency)} if key:
                 self.reply(*charge(key, amount, currency))
             case ["charges", key, "resolution"], {"verdict": str(verdict)} if verdict in VERDICTS:
-                sql(
-                    "UPDATE charges SET state = ? WHERE key = ? AND state = 'unknown'", VERDICTS[verdict], key
-                )
+                sql("UPDATE charges SET state = ? WHERE key = ? AND state = 'unknown'", VERDICTS[verdict], key)
                 self.reply(*show(key))
             case _:
                 self.reply(400, {"error": "bad_request"})

@@ -75,9 +75,7 @@ def send_receipt(order: sqlite3.Row) -> None:
         "Content-Type": "application/json",
         "Idempotency-Key": f"{order['ref']}-receipt",
     }
-    urlopen(
-        Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=5
-    ).close()
+    urlopen(Request(os.environ["RESEND_URL"] + "/emails", json.dumps(mail).encode(), headers), timeout=5).close()
     save(order["number"], receipt="sent")
 
 
@@ -93,8 +91,7 @@ def advance(number: int) -> None:
 def sweep() -> None:
     while True:
         for (number,) in sql(
-            "SELECT number FROM orders"
-            " WHERE payment = 'unconfirmed' OR payment = 'settled' AND receipt = 'owed'"
+            "SELECT number FROM orders WHERE payment = 'unconfirmed' OR payment = 'settled' AND receipt = 'owed'"
         ):
             if order_locks[number].acquire(blocking=False):
                 try:
@@ -138,9 +135,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         match self.command, self.path.split("/")[1:], body:
             case "POST", ["orders"], {"item": str(item)}:
-                rows = sql(
-                    "INSERT INTO orders (ref, item) VALUES (?, ?) RETURNING number", uuid.uuid4().hex, item
-                )
+                rows = sql("INSERT INTO orders (ref, item) VALUES (?, ?) RETURNING number", uuid.uuid4().hex, item)
                 return 201, {"id": rows[0]["number"]}
             case "GET", ["orders", number], _:
                 return 200, {"payment": load(int(number))["payment"]}

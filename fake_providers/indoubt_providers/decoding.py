@@ -20,9 +20,7 @@ class Malformed(ValueError):
 
 def decode_form(encoded: bytes) -> dict[str, Any]:
     try:
-        pairs = parse_qsl(
-            encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS
-        )
+        pairs = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
     except ValueError as error:
         raise Malformed(f"The form must be UTF-8 and have at most {MAX_FIELDS} fields.") from error
     return nest(pairs)
@@ -83,9 +81,7 @@ def _flatten_into(flat: dict[str, str], name: str, value: Any, depth: int) -> No
 
 def _is_byte_list(value: Any) -> bool:
     return (
-        isinstance(value, list)
-        and len(value) > _LONGEST_NUMBER_LIST
-        and all(isinstance(item, int) for item in value)
+        isinstance(value, list) and len(value) > _LONGEST_NUMBER_LIST and all(isinstance(item, int) for item in value)
     )
 
 

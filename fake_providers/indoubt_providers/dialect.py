@@ -26,6 +26,7 @@ class Call:
     key: str | None
     now: float
     searchable_at: float = 0.0
+    found_nothing: bool = False
     effects: list[Effect] = field(default_factory=list)
     issued: list[str] = field(default_factory=list)
 
@@ -96,8 +97,14 @@ class Dialect(ABC, Generic[State]):
                 return ""
         return token.strip() if scheme.lower() == "bearer" else ""
 
+    def recipients(self, call: Call) -> tuple[str, ...]:
+        """Who a request's messages are for. It has not been validated yet."""
+        return ()
+
     def execute(self, route: Route[State], call: Call) -> Reply:
-        return self.reply(200, route.run(self.state, call))
+        body = route.run(self.state, call)
+        call.found_nothing = body.get("data") == []
+        return self.reply(200, body)
 
     def refuse(self, refusal: Refusal) -> Reply:
         return self.reply(refusal.kind.status, self.error_body(refusal))

@@ -69,9 +69,7 @@ class KeyStore:
         if earlier.reply is None:
             if rules.in_flight == "executed":
                 return None
-            message = (
-                f"A request with the idempotency key '{call.key}' is still in progress. Try again later."
-            )
+            message = f"A request with the idempotency key '{call.key}' is still in progress. Try again later."
             raise Refusal(rules.in_flight_error, message)
         if call.now - earlier.since >= self._window:
             return self._hold(claim)
@@ -79,9 +77,7 @@ class KeyStore:
             if rules.changed_payload == "executed":
                 return self._hold(claim)
             if rules.changed_payload == "rejected":
-                message = (
-                    f"The idempotency key '{call.key}' was first used with another endpoint or parameters."
-                )
+                message = f"The idempotency key '{call.key}' was first used with another endpoint or parameters."
                 raise Refusal(rules.changed_payload_error, message)
         if rules.replay_renews:
             earlier.since = call.now

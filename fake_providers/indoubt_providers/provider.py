@@ -75,11 +75,10 @@ class Provider:
         if callable(effect):
             effect = effect(self._dialect.state, arrival.call)
         lookup = request.method in ("GET", "HEAD")
-        return Reading(arrival.route_name, effect, lookup, arrival.call.key, arrival.values)
+        recipients = self._dialect.recipients(arrival.call)
+        return Reading(arrival.route_name, effect, lookup, arrival.call.key, arrival.values, recipients)
 
-    def handle(
-        self, request: Request, *, sent_at: float | None = None, server_error: bool = False
-    ) -> Outcome:
+    def handle(self, request: Request, *, sent_at: float | None = None, server_error: bool = False) -> Outcome:
         return self.begin(request, sent_at=sent_at).finish(server_error=server_error)
 
     def begin(self, request: Request, *, sent_at: float | None = None) -> InFlight:
@@ -102,9 +101,7 @@ class Provider:
         if isinstance(admission, Reply):
             return self._answered(arrival, Outcome(admission, replayed=True))
         route, claim = arrival.route, admission
-        return InFlight(
-            lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail))
-        )
+        return InFlight(lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail)))
 
     def _decode(self, request: Request) -> _Arrival:
         path, _, query = request.target.encode(errors="replace").partition(b"?")
@@ -157,7 +154,8 @@ class Provider:
             sent = self._internal_error("Something went wrong on our side.")
         if self._keys and claim:
             self._keys.settle(claim, result=result, sent=sent)
-        return Outcome(sent, tuple(call.effects), tuple(call.issued))
+        empty = call.found_nothing or sent.status == 404
+        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty)
 
     def _internal_error(self, message: str) -> Reply:
         return self._dialect.refuse(Refusal(self.profile.errors.internal, message))

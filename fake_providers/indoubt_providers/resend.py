@@ -78,9 +78,7 @@ def _checked(message: Any) -> Json:
         if len(addresses) > MAX_RECIPIENTS:
             raise Refusal(_INVALID, f"The `{name}` field takes at most {MAX_RECIPIENTS} addresses.")
         if not all(_bare_address(address) for address in addresses):
-            raise Refusal(
-                _INVALID, f"Invalid `{name}` field. Write `a@example.com` or `Name <a@example.com>`."
-            )
+            raise Refusal(_INVALID, f"Invalid `{name}` field. Write `a@example.com` or `Name <a@example.com>`.")
     return message
 
 
@@ -93,10 +91,7 @@ def _accept(emails: Table, call: Call, message: Json) -> Json:
             "message_id": f"<{id}@example.com>",
             "created_at": datetime.fromtimestamp(call.now, UTC).strftime("%Y-%m-%d %H:%M:%S.%f+00"),
             "last_event": "scheduled" if message.get("scheduled_at") else "delivered",
-            **{
-                name: message.get(name)
-                for name in ("from", "subject", "html", "text", "tags", "scheduled_at")
-            },
+            **{name: message.get(name) for name in ("from", "subject", "html", "text", "tags", "scheduled_at")},
             **{name: _as_list(message.get(name)) for name in ("to", "cc", "bcc", "reply_to")},
         }
     )
@@ -139,6 +134,10 @@ class ResendDialect(Dialect[Table]):
         if not isinstance(body, dict | list):
             raise Malformed("The body must be a JSON object or array.")
         return body
+
+    def recipients(self, call: Call) -> tuple[str, ...]:
+        messages = (message for message in _as_list(call.params) or () if isinstance(message, dict))
+        return tuple(_bare_address(to) for message in messages for to in _as_list(message.get("to")) or ())
 
     def error_body(self, refusal: Refusal) -> Json:
         return {"statusCode": refusal.kind.status, "name": refusal.kind.type, "message": refusal.message}

@@ -57,9 +57,7 @@ class Table:
             end = bisect_left(positions, self._position[older_than]) if older_than else len(positions)
             span = range(end - 1, -1, -1)
         candidates = (self._rows[positions[index]] for index in span)
-        matches = (
-            row for row in candidates if all(row.get(name) == value for name, value in wanted) and accept(row)
-        )
+        matches = (row for row in candidates if all(row.get(name) == value for name, value in wanted) and accept(row))
         found = list(islice(matches, limit + 1))
         rows = found[:limit]
         return rows[::-1] if newer_than else rows, len(found) > limit

@@ -28,6 +28,7 @@ class Reading:
     lookup: bool  # it only reads
     key: str | None  # its idempotency key
     values: Mapping[str, str]  # every decoded value in its path, query and body, by flat field name
+    recipients: tuple[str, ...] = ()  # bare lower-case addresses that a message would go to
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +39,7 @@ class Effect:
     id: str  # of the provider's object
     summary: str  # for people, and equal for two effects that look the same: "30.11 USD"
     recipient: str | None  # who a message went to; None for money
-    values: Mapping[
-        str, str
-    ]  # what the caller chose (amount, metadata[order], subject): no fresh ids or times
+    values: Mapping[str, str]  # what the caller chose (amount, metadata[order], subject): no fresh ids or times
     provisional: bool  # only a step towards another effect, as an authorization is
     key: str | None
     at: float  # by the provider's clock
@@ -53,3 +52,4 @@ class Outcome:
     issued: tuple[str, ...] = ()  # ids of the objects that the request created
     replayed: bool = False  # answered from the key store
     unfaked: bool = False  # the fake has no such route
+    empty: bool = False  # a lookup that found nothing

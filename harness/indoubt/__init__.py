@@ -1,0 +1,70 @@
+"""indoubt's public API. Each name is imported on first use, so that `import indoubt` costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from indoubt.api import run as run
+    from indoubt.config.config import Config as Config
+    from indoubt.config.load import load_config as load_config
+    from indoubt.errors import ConfigError as ConfigError
+    from indoubt.errors import Inconclusive as Inconclusive
+    from indoubt.errors import Moot as Moot
+    from indoubt.errors import Skip as Skip
+    from indoubt.errors import Unanswerable as Unanswerable
+    from indoubt.history.events import Acted as Acted
+    from indoubt.history.events import Called as Called
+    from indoubt.history.events import Fate as Fate
+    from indoubt.history.events import Replied as Replied
+    from indoubt.history.events import Routed as Routed
+    from indoubt.history.events import Turn as Turn
+    from indoubt.history.log import only as only
+    from indoubt.judge.common import duplicate as duplicate
+    from indoubt.judge.common import false_claim as false_claim
+    from indoubt.judge.common import outcome as outcome
+    from indoubt.judge.common import require_quiet as require_quiet
+    from indoubt.judge.results import Finding as Finding
+    from indoubt.judge.results import Result as Result
+    from indoubt.judge.results import Run as Run
+    from indoubt.judge.story import Story as Story
+    from indoubt.report.terminal import Terminal as Terminal
+    from indoubt.runner.action import Action as Action
+    from indoubt.runner.action import Line as Line
+    from indoubt.scenario import ANSWERS as ANSWERS
+    from indoubt.scenario import KEY as KEY
+    from indoubt.scenario import KILL as KILL
+    from indoubt.scenario import RESOLVE as RESOLVE
+    from indoubt.scenario import STATUS as STATUS
+    from indoubt.scenario import Need as Need
+    from indoubt.scenario import Scenario as Scenario
+    from indoubt.scenario import Subject as Subject
+    from indoubt.vocabulary import Answer as Answer
+    from indoubt.vocabulary import Policy as Policy
+    from indoubt.vocabulary import Resolution as Resolution
+    from indoubt.vocabulary import Verdict as Verdict
+    from indoubt.vocabulary import World as World
+
+_NAMES_BY_MODULE = {
+    "api": "run",
+    "config.config": "Config",
+    "config.load": "load_config",
+    "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
+    "history.events": "Acted Called Fate Replied Routed Turn",
+    "history.log": "only",
+    "judge.common": "duplicate false_claim outcome require_quiet",
+    "judge.results": "Finding Result Run",
+    "judge.story": "Story",
+    "report.terminal": "Terminal",
+    "runner.action": "Action Line",
+    "scenario": "ANSWERS KEY KILL RESOLVE STATUS Need Scenario Subject",
+    "vocabulary": "Answer Policy Resolution Verdict World",
+}
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'indoubt' has no attribute {name!r}")
+        return getattr(import_module(f"indoubt.{_HOMES[name]}"), name)

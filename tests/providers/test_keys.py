@@ -128,9 +128,7 @@ def test_the_longest_key(name, line, body, longest):
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 2), st.sampled_from(["now", "later", "500"])))
-)
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 2), st.sampled_from(["now", "later", "500"]))))
 def test_each_key_has_one_effect_in_any_interleaving(steps):
     provider = stripe_with()
     held = []

@@ -113,9 +113,7 @@ def test_bad_json_is_refused(body):
 
 @pytest.mark.parametrize("authorization", ["", "Bearer ", "Basic !", "Basic /w==", "Token x"])
 def test_a_request_without_a_key_is_refused(authorization):
-    outcome = Provider(load_profile("resend")).handle(
-        request("POST /emails", EMAIL, authorization=authorization)
-    )
+    outcome = Provider(load_profile("resend")).handle(request("POST /emails", EMAIL, authorization=authorization))
     assert (outcome.reply.status, body_of(outcome)["name"], outcome.effects) == (401, "missing_api_key", ())
 
 

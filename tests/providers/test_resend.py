@@ -10,9 +10,7 @@ KEY = {"idempotency_key": "k"}
 def test_an_email_is_one_effect_and_can_be_fetched(fake_resend):
     tags = [{"name": "order", "value": "o1"}]
     attachments = [{"filename": "receipt.pdf", "content": [7] * 50_000}]
-    sent = resend.Emails.send(
-        {**EMAIL, "to": ["Ann <Ann@Example.com>"], "tags": tags, "attachments": attachments}
-    )
+    sent = resend.Emails.send({**EMAIL, "to": ["Ann <Ann@Example.com>"], "tags": tags, "attachments": attachments})
 
     [effect] = fake_resend.ledger.effects
     assert (effect.kind, effect.id, effect.recipient) == ("email", sent["id"], "ann@example.com")

@@ -1,0 +1,1 @@
+"""Services and commands for showing these failures to people."""

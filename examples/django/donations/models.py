@@ -26,9 +26,7 @@ class Donation(models.Model):
     def collect(self) -> bool:
         """Charge, or repeat the charge under its key. False if the key is too old to rely on."""
         row = Donation.objects.filter(pk=self.pk)
-        row.filter(state__in=["draft", "missed", "repeatable"]).update(
-            state="unverified", sent_at=timezone.now()
-        )
+        row.filter(state__in=["draft", "missed", "repeatable"]).update(state="unverified", sent_at=timezone.now())
         self.refresh_from_db()
         if self.state == "unverified":
             if timezone.now() - self.sent_at > timedelta(seconds=settings.STRIPE_WINDOW / 2):
@@ -48,9 +46,7 @@ class Donation(models.Model):
         body = urlencode(form | {"confirm": "true"}).encode()
         for _ in range(20):
             try:
-                with urlopen(
-                    Request(f"{settings.STRIPE_URL}/v1/payment_intents", body, headers), timeout=5
-                ) as r:
+                with urlopen(Request(f"{settings.STRIPE_URL}/v1/payment_intents", body, headers), timeout=5) as r:
                     return "received" if json.load(r)["status"] == "succeeded" else None
             except HTTPError as error:
                 if error.code != 409:

@@ -45,9 +45,7 @@ def card_error(reason: str) -> Json:
         "type": "card_error",
         "code": reason if reason in _OWN_ERROR_CODE else "card_declined",
         "decline_code": reason,
-        "message": "Your card has insufficient funds."
-        if reason == "insufficient_funds"
-        else "Your card was declined.",
+        "message": "Your card has insufficient funds." if reason == "insufficient_funds" else "Your card was declined.",
     }
 
 

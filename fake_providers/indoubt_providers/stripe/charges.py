@@ -7,9 +7,7 @@ from .listing import list_route, retrieve_route, update_route
 from .search import search_route
 
 
-def charge_or_fixture(
-    account: Account, call: Call, id: str, param: str, amount: int, *, captured: bool
-) -> Json:
+def charge_or_fixture(account: Account, call: Call, id: str, param: str, amount: int, *, captured: bool) -> Json:
     """A request that acts on an unknown `ch_` id finds it in the state that it needs."""
     if account.get("charge", id) is None and has_prefix("charge", id):
         payment = {"amount": amount, "currency": money.FIXTURE_CURRENCY}
@@ -27,9 +25,7 @@ def create(account: Account, call: Call) -> Json:
     }
     card, decline = money.card_for(account, call, payment)
     captured = params.flag(call, "capture", default=True)
-    charge = money.add_charge(
-        account, call, payment | {"payment_method": card}, captured=captured, decline=decline
-    )
+    charge = money.add_charge(account, call, payment | {"payment_method": card}, captured=captured, decline=decline)
     if decline:
         raise cards.declined(decline, charge=charge["id"])
     money.record(call, money.effect_kind(captured=captured), charge["id"], payment)
@@ -45,9 +41,7 @@ def capture(account: Account, call: Call) -> Json:
         raise params.wrong_state(f"Charge {call.id} has already been refunded.", "charge_already_refunded")
     if not charge["paid"]:
         raise params.wrong_state(f"Charge {call.id} failed, so it cannot be captured.")
-    money.capture(
-        account, call, charge, params.amount(call, default=charge["amount"], at_most=charge["amount"])
-    )
+    money.capture(account, call, charge, params.amount(call, default=charge["amount"], at_most=charge["amount"]))
     return charge
 
 

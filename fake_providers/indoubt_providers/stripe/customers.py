@@ -147,9 +147,7 @@ def _tombstone(id: str) -> Json:
 
 def create_card(account: Account, call: Call) -> Json:
     card = params.text(call, "card", "token") or params.text(call, "card", "number") or cards.DEFAULT_CARD
-    return _add_card(
-        account, call, card, {**params.fields(call), "type": params.text(call, "type") or "card"}
-    )
+    return _add_card(account, call, card, {**params.fields(call), "type": params.text(call, "type") or "card"})
 
 
 def retrieve_card(account: Account, call: Call) -> Json:
@@ -166,9 +164,7 @@ def attach_card(account: Account, call: Call) -> Json:
 def detach_card(account: Account, call: Call) -> Json:
     card = retrieve_card(account, call)
     if card["customer"] is None and call.id not in account.fixtures:
-        raise params.wrong_state(
-            "This payment method is not attached to a customer, so it cannot be detached."
-        )
+        raise params.wrong_state("This payment method is not attached to a customer, so it cannot be detached.")
     owner = account.get("customer", card["customer"] or "")
     if owner and not owner.get("deleted") and default_card(account, call, owner["id"]) == card["id"]:
         account.update(call, owner, invoice_settings={"default_payment_method": None}, default_source=None)

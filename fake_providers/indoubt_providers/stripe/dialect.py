@@ -22,9 +22,7 @@ _KIND_IN_FIELD = {
 
 class StripeDialect(Dialect[Account]):
     router = Router(
-        route
-        for module in (intents, charges, refunds, customers, setup_intents, invoices)
-        for route in module.ROUTES
+        route for module in (intents, charges, refunds, customers, setup_intents, invoices) for route in module.ROUTES
     )
 
     def __init__(self) -> None:
@@ -63,9 +61,7 @@ class StripeDialect(Dialect[Account]):
 
     def error_body(self, refusal: Refusal) -> Json:
         error = {"type": refusal.kind.type, "code": refusal.kind.code, "message": refusal.message}
-        return {
-            "error": {name: value for name, value in (error | refusal.details).items() if value is not None}
-        }
+        return {"error": {name: value for name, value in (error | refusal.details).items() if value is not None}}
 
     def reply(self, status: int, body: Json) -> Reply:
         plain = super().reply(status, body)

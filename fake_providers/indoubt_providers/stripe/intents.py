@@ -60,9 +60,7 @@ def pay(account: Account, call: Call, intent: Json, *, off_session: bool, also: 
 def _charge(account: Account, call: Call, intent: Json, card: str, decline: str | None) -> Json:
     captured = intent["capture_method"] != "manual"
     payment = intent | {"payment_method": card}
-    charge = money.add_charge(
-        account, call, payment, captured=captured, intent_id=intent["id"], decline=decline
-    )
+    charge = money.add_charge(account, call, payment, captured=captured, intent_id=intent["id"], decline=decline)
     result: Json = {"payment_method": card, "last_payment_error": None}
     if decline:
         # The card stays on the intent, so confirming again is declined again and not paid by the default one.

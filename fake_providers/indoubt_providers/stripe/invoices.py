@@ -13,9 +13,7 @@ def create_item(account: Account, call: Call) -> Json:
     amount = params.integer(call, "amount")
     quantity = params.amount(call, "quantity", default=1)
     if amount is None:
-        unit = next(
-            (name for name in ("unit_amount", "unit_amount_decimal") if name in call.params), "amount"
-        )
+        unit = next((name for name in ("unit_amount", "unit_amount_decimal") if name in call.params), "amount")
         amount = quantity * params.amount(call, unit)
     fields: Json = params.fields(call, "description", "invoice") | {"amount": amount, "quantity": quantity}
     invoice = account.require("invoice", fields["invoice"], "invoice") if fields["invoice"] else None
@@ -126,9 +124,7 @@ def _total_up(account: Account, call: Call, invoice: Json) -> Json:
 
 
 def _amounts(invoice_id: str, total: int, items: list[Json]) -> Json:
-    lines = list_object(
-        f"/v1/invoices/{invoice_id}/lines", [item | {"object": "line_item"} for item in items]
-    )
+    lines = list_object(f"/v1/invoices/{invoice_id}/lines", [item | {"object": "line_item"} for item in items])
     due = max(total, 0)
     return {"subtotal": total, "total": total, "amount_due": due, "amount_remaining": due, "lines": lines}
 

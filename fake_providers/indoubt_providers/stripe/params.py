@@ -24,9 +24,7 @@ def wrong_state(message: str, code: str | None = None, **details: Any) -> Refusa
 
 def no_such(kind: str, id: str, param: str = "id") -> Refusal:
     status = 404 if param == "id" else 400
-    return Refusal(
-        ErrorKind(status, INVALID_REQUEST, "resource_missing"), f"No such {kind}: '{id}'", param=param
-    )
+    return Refusal(ErrorKind(status, INVALID_REQUEST, "resource_missing"), f"No such {kind}: '{id}'", param=param)
 
 
 def nested(call: Call, *names: str) -> Any:

@@ -21,9 +21,7 @@ def create(account: Account, call: Call) -> Json:
     if not charge["paid"]:
         raise params.wrong_state(f"Charge {charge['id']} failed, so there is nothing to refund.")
     if charge["refunded"]:
-        raise params.wrong_state(
-            f"Charge {charge['id']} has already been refunded.", "charge_already_refunded"
-        )
+        raise params.wrong_state(f"Charge {charge['id']} has already been refunded.", "charge_already_refunded")
     if asked > left:
         message = f"The refund of {asked} is more than the {left} that is left on the charge."
         raise params.wrong_state(message, "amount_too_large", param="amount")

@@ -40,9 +40,7 @@ def cancel(account: Account, call: Call) -> Json:
 def _save(account: Account, call: Call, setup: Json) -> Json:
     card, decline = money.card_for(account, call, setup)
     if decline and not cards.declines_only_charges(account.require("payment_method", card)):
-        account.update(
-            call, setup, status="requires_payment_method", last_setup_error=cards.card_error(decline)
-        )
+        account.update(call, setup, status="requires_payment_method", last_setup_error=cards.card_error(decline))
         raise cards.declined(decline, setup_intent=setup)
     if setup["customer"]:
         card = customers.save_card(account, call, card, setup["customer"])["id"]

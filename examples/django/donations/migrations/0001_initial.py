@@ -11,9 +11,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("donor", models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)),
                 ("token", models.UUIDField()),

@@ -1,0 +1,5 @@
+import sys
+
+from indoubt.cli import main
+
+sys.exit(main())

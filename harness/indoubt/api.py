@@ -1,0 +1,54 @@
+"""Running a config from Python."""
+
+import asyncio
+import os
+from collections.abc import Callable, Collection, Sequence
+
+from indoubt.catalogue import installed_scenarios, require_known
+from indoubt.config.config import Config
+from indoubt.config.load import load_config
+from indoubt.judge.results import Run
+from indoubt.runner.rig import open_rig
+from indoubt.runner.runner import Runner
+from indoubt.scenario import Scenario, Subject
+
+
+def select(
+    config: Config, only: Collection[str] = (), scenarios: Sequence[Scenario] | None = None
+) -> list[tuple[Scenario, Subject]]:
+    """Each scenario with each operation that it concerns. `only` holds "scenario" or "scenario:operation"."""
+    installed = installed_scenarios()
+    scenarios = installed if scenarios is None else scenarios
+    require_known(config.document.require, [*installed, *scenarios], f"{config.path}: require")
+    subjects = [Subject(name, config) for name in config.operations]
+    pairs = [(scenario, subject) for scenario in scenarios for subject in subjects]
+    names = [(scenario.id, f"{scenario.id}:{subject.name}") for scenario, subject in pairs]
+    require_known((name for name in only if not any(name in pair for pair in names)), scenarios, "--only")
+    return [
+        (scenario, subject)
+        for (scenario, subject), called in zip(pairs, names, strict=True)
+        if scenario.concerns(subject) and (not only or set(called) & set(only))
+    ]
+
+
+def run(
+    config: Config | str | os.PathLike[str] = "indoubt.toml",
+    *,
+    only: Collection[str] = (),
+    scenarios: Sequence[Scenario] | None = None,
+    isolate: bool = False,
+    strict: bool = False,
+    worker: int = 0,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Run:
+    """Runs the installed scenarios, or `scenarios`. Raises ConfigError before any process starts."""
+    loaded = config if isinstance(config, Config) else load_config(config)
+    selection = select(loaded, only, scenarios)
+
+    async def main() -> Run:
+        async with open_rig(loaded, worker, progress) as rig:
+            return await Runner(rig, selection, isolate).run()
+
+    finished = asyncio.run(main())
+    finished.required = sorted({scenario.id for scenario, _ in selection}) if strict else loaded.document.require
+    return finished

@@ -1,0 +1,52 @@
+"""The `indoubt` command. A command imports what it needs only once it runs, so `--help` is instant."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points, version
+
+from indoubt.cli import init, listing, run
+from indoubt.errors import ConfigError
+
+_EXIT_STATUSES = (
+    "exit status: 0 nothing failed, 1 a finding, 2 bad usage or config, "
+    "3 something inconclusive, a required scenario skipped, or every scenario skipped"
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="indoubt",
+        description="Find out what a service does when it sent a charge or an email "
+        "and never learned whether it went through.",
+        epilog=_EXIT_STATUSES,
+    )
+    parser.add_argument("--version", action="version", version=f"indoubt {version('indoubt')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (run, listing, init):
+        module.add_command(commands)
+    for entry in entry_points(group="indoubt.commands"):
+        entry.load()(commands)
+    options = parser.parse_args(arguments)
+
+    # A cancelled CI job gets the same orderly end as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return int(options.handler(options))
+    except ConfigError as error:
+        from indoubt.report.narration import printable
+
+        for line in printable(str(error)).splitlines():
+            print(f"indoubt: {line}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("indoubt: interrupted", file=sys.stderr)
+        return 130
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print("indoubt: this is a bug in indoubt, and says nothing of the service", file=sys.stderr)
+        return 3

@@ -1,0 +1,33 @@
+"""`indoubt list`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("list", help="list the scenarios and what each needs")
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="also say which of them this config unlocks")
+    parser.set_defaults(handler=_list)
+
+
+def _list(options: argparse.Namespace) -> int:
+    from indoubt.catalogue import installed_scenarios
+    from indoubt.config.load import load_config
+    from indoubt.report.narration import printable
+    from indoubt.report.terminal import Terminal
+    from indoubt.scenario import Subject, unmet
+
+    config = load_config(Path(options.config)) if options.config else None
+    subjects = [Subject(name, config) for name in config.operations] if config else []
+    terminal = Terminal()
+    for scenario in installed_scenarios():
+        needs = [need for need in (scenario.only_with, *scenario.needs) if need]
+        terminal.say(scenario.id, "bold")
+        terminal.say(f"  {scenario.summary}")
+        terminal.say(f"  needs: {'; '.join(need.entry for need in needs) or 'only `submit`'}", "dim")
+        for subject in subjects:
+            lacking = unmet(needs, subject)
+            state = f"lacks {lacking}" if lacking else "ready"
+            terminal.say(f"  {printable(subject.name)}: {state}", "yellow" if lacking else "green")
+    return 0

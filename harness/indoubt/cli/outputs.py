@@ -1,0 +1,64 @@
+"""The report options that commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indoubt.errors import ConfigError
+
+if TYPE_CHECKING:
+    from indoubt.judge.results import Run
+    from indoubt.report.terminal import Terminal
+
+_STANDARD_OUTPUT = "-"
+_FORMATS = {"json": ("saved", "the results and the history")}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    for name, (_, content) in _FORMATS.items():
+        parser.add_argument(f"--{name}", metavar="FILE", help=f"write {content} there; - is standard output")
+
+
+def require_writable(options: argparse.Namespace, source: Path) -> None:
+    """Before the run, so that a long one is not lost to a mistyped path."""
+    for name, target in _targets(options).items():
+        if target == _STANDARD_OUTPUT:
+            continue
+        file = Path(target)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"--{name} {file}: cannot make its folder: {error.strerror}") from None
+        if file.suffix == ".toml" or (file.exists() and file.samefile(source)):
+            raise ConfigError(f"--{name} {file}: that would overwrite the input; name the file to write")
+        if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+            raise ConfigError(f"--{name} {file}: not a file that can be written")
+
+
+def terminal(options: argparse.Namespace) -> Terminal:
+    from indoubt.report.terminal import Terminal
+
+    return Terminal(to_stderr=_STANDARD_OUTPUT in _targets(options).values())
+
+
+def write(options: argparse.Namespace, run: Run, shown_on: Terminal) -> None:
+    try:
+        for name, target in _targets(options).items():
+            content = getattr(import_module(f"indoubt.report.{_FORMATS[name][0]}"), f"to_{name}")(run)
+            if target == _STANDARD_OUTPUT:
+                sys.stdout.write(content)
+            else:
+                Path(target).write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise ConfigError(f"--{name} {target}: {error.strerror}") from None
+    finally:
+        shown_on.report(run)
+
+
+def _targets(options: argparse.Namespace) -> dict[str, str]:
+    return {name: getattr(options, name) for name in _FORMATS if getattr(options, name)}

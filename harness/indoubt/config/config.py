@@ -1,0 +1,87 @@
+"""A config that has been read, with its defaults worked out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from indoubt.config.model import Document, Operation, Provider, Service
+from indoubt.config.placeholders import names_in
+from indoubt.config.steps import Step
+from indoubt_providers import Profile, load_profile, profile_names
+
+PROVIDER_VALUES = ("url", "host", "port", "api_key", "webhook_secret", "window", "lag")
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path  # as the user gave it
+    folder: Path
+    document: Document = field(repr=False)  # both may hold secrets
+    environ: Mapping[str, str] = field(repr=False)
+
+    @property
+    def service(self) -> Service:
+        return self.document.service
+
+    @property
+    def operations(self) -> Mapping[str, Operation]:
+        return self.document.operations
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        steps = [*self.service.login, self.service.recover, self.service.clock]
+        for operation in self.operations.values():
+            steps += [*operation.prepare, *operation.steps.values()]
+        return [step for step in steps if step]
+
+    @cached_property
+    def service_templates(self) -> dict[str, Any]:
+        """The entries outside steps that may hold placeholders, by their key."""
+        service = self.service
+        templates: dict[str, Any] = {f"env.{name}": value for name, value in self.document.env.items()}
+        templates |= {"service.setup": service.setup, "service.kill": service.kill, "service.url": service.url}
+        templates["service.ready"] = service.ready and service.ready.http
+        for name, process in service.start.items():
+            templates[f"service.start.{name}".removesuffix(".service")] = [
+                process.run,
+                process.ready and process.ready.http,
+            ]
+        return templates
+
+    @cached_property
+    def placeholders(self) -> list[str]:
+        in_steps = [step.templates for step in self.steps]
+        return names_in([self.service_templates, self.service.headers, in_steps])
+
+    @cached_property
+    def providers(self) -> dict[str, Provider]:
+        """With no [providers] table, a built-in one is there because the file names it."""
+        if self.document.providers:
+            return self.document.providers
+        named = {name.partition(".")[0] for name in self.placeholders if "." in name}
+        named |= {operation.provider or "" for operation in self.operations.values()}
+        return {name: Provider() for name in profile_names() if name in named}
+
+    def profile(self, provider: str) -> Profile:
+        return load_profile(self.providers[provider].profile or provider)
+
+    def window(self, provider: str) -> float | None:
+        stated = self.providers[provider].window
+        return self.profile(provider).window if stated is None else stated or None
+
+    def provider_of(self, operation: str) -> str:
+        return self.operations[operation].provider or next(iter(self.providers))
+
+    @property
+    def calls_service(self) -> bool:
+        """Whether some step is a request to the service's own URL."""
+        return any(
+            step.http and (step.http.target.startswith("/") or "{port}" in step.http.target) for step in self.steps
+        )
+
+    def run_placeholders(self) -> Iterator[str]:
+        """The names that have one value for a whole service."""
+        yield from ("port", "data_dir", "worker", "quiet")
+        yield from (f"{provider}.{value}" for provider in self.providers for value in PROVIDER_VALUES)

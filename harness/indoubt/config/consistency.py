@@ -1,0 +1,111 @@
+"""Mistakes that only show across tables: names that refer to nothing, and values that come too late."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from indoubt.config.config import Config
+from indoubt.config.model import DEFAULT_URL, EVERY_PROVIDER, Operation
+from indoubt.config.placeholders import PER_ACTION, names_in, parse, strings_in
+from indoubt.config.steps import Step
+from indoubt.errors import nearest
+from indoubt_providers import profile_names
+
+Problem = tuple[str, str]  # key, cause
+
+_UNCLOSED = re.compile(r"\{([A-Za-z_][\w.]*)(?![\w.]*\s*[:,(])")
+
+
+def problems(config: Config) -> Iterator[Problem]:
+    service = config.service
+    if not config.operations:
+        yield "operations", "nothing to check; add a table such as [operations.charge] with a `submit` step"
+    if config.calls_service and not service.start and service.url == DEFAULT_URL:
+        yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
+    for name, provider in config.providers.items():
+        if (profile := provider.profile or name) not in profile_names():
+            key = f"providers.{name}" + (".profile" if provider.profile else "")
+            yield key, f"no profile is called `{profile}`; {nearest(profile, profile_names())}"
+
+    known = list(config.run_placeholders())
+    for key, template in config.service_templates.items():
+        yield from _placeholders(config, key, template, known)
+    yield from _sequence(config, "service.login", service.login, [*known, "principal"])
+    known += ["principal", *(name for step in service.login for name in step.capture)]
+    yield from _placeholders(config, "service.headers", service.headers, [*known, *PER_ACTION])
+    if service.recover:
+        yield from _step(config, "service.recover", service.recover, known)
+    if service.clock:
+        yield from _step(config, "service.clock", service.clock, [*known, "seconds"])
+    for name, operation in config.operations.items():
+        yield from _operation(config, f"operations.{name}", operation, [*known, *PER_ACTION])
+        yield from _providers_of(config, f"operations.{name}", operation)
+
+
+def _providers_of(config: Config, key: str, operation: Operation) -> Iterator[Problem]:
+    providers = list(config.providers)
+    if not providers and not operation.provider:
+        tables = " or ".join(f"[providers.{name}]" for name in profile_names())
+        yield "providers", f"say which provider the service calls: {tables}"
+    elif not operation.provider and len(providers) > 1:
+        yield f"{key}.provider", f"say which provider `status` speaks for: {' or '.join(providers)}"
+    named = {f"{key}.policy.{name}": name for name in operation.policy if name != EVERY_PROVIDER}
+    for entry, name in {f"{key}.provider": operation.provider, **named}.items():
+        if name and name not in providers:
+            yield entry, f"no provider is called `{name}`; {nearest(name, providers or profile_names())}"
+
+
+def _operation(config: Config, key: str, operation: Operation, known: list[str]) -> Iterator[Problem]:
+    yield from _sequence(config, f"{key}.prepare", operation.prepare, known)
+    known = known + operation.prepared
+    for name, step in operation.steps.items():
+        yield from _step(config, f"{key}.{name}", step, known)
+        for captured in set(step.capture) & set(PER_ACTION):
+            yield (f"{key}.{name}.capture.{captured}", f"a retry must send the same {{{captured}}}; use another name")
+        known = known + list(step.capture)
+    for name, matchers in operation.answers.items():
+        yield from _placeholders(config, f"{key}.answers.{name}", [one.json_subset for one in matchers], known)
+    if operation.once_per and operation.once_per not in operation.prepared:
+        hint = nearest(operation.once_per, operation.prepared)
+        yield f"{key}.once_per", f"`prepare` captures no `{operation.once_per}`; {hint}"
+
+
+def _sequence(config: Config, key: str, steps: Iterable[Step], known: list[str]) -> Iterator[Problem]:
+    for step in steps:
+        yield from _step(config, key, step, known)
+        known = known + list(step.capture)
+
+
+def _step(config: Config, key: str, step: Step, known: list[str]) -> Iterator[Problem]:
+    for entry, template in step.templates.items():
+        yield from _placeholders(config, f"{key}.{entry}", template, known)
+    for name in step.capture:
+        if not name.isidentifier() or name in config.run_placeholders():
+            yield (f"{key}.capture.{name}", "a captured name is letters, digits and _, and not one that indoubt sets")
+
+
+def _placeholders(config: Config, key: str, template: Any, known: list[str]) -> Iterator[Problem]:
+    for name in names_in(template):
+        if cause := _why_unfilled(config, name, known):
+            yield key, cause
+    for text in strings_in(template):
+        literal = "".join(part if isinstance(part, str) else "\0" for part in parse(text.replace("{{", "\0")))
+        for name in set(_UNCLOSED.findall(literal)) & set(known):
+            yield key, f"`{{{name}` is never closed; did you mean {{{name}}}?"
+
+
+def _why_unfilled(config: Config, name: str, known: list[str]) -> str | None:
+    if name.startswith("env."):
+        variable = name.removeprefix("env.")
+        return None if variable in config.environ else f"{{{name}}} needs the environment variable {variable}"
+    if name == "quiet" and config.service.quiet is None:
+        return "{quiet} needs `quiet` under [service]"
+    if name in known:
+        return None
+    if name in PER_ACTION:
+        return f"{{{name}}} differs for each action, so only an operation's steps can use it"
+    if any(name in step.capture for step in config.steps):
+        return f"{{{name}}} is not captured by any step that runs before this one"
+    builtin = [f"{profile}.url" for profile in profile_names() if not config.providers]
+    hint = nearest(name.strip(), dict.fromkeys(known + builtin), "{{{}}}")
+    return f"unknown placeholder {{{name}}}; {hint} (For a brace, write {{{{.)"

@@ -1,0 +1,117 @@
+"""From a file to a Config, or to a message that names the file, the key and the cause."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from indoubt.config.config import Config
+from indoubt.config.consistency import Problem, problems
+from indoubt.config.credentials import live_credentials
+from indoubt.config.model import Document
+from indoubt.config.table import WrongKey
+from indoubt.errors import ConfigError
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 32
+
+_EXPECTED = {
+    "string_type": "a string in quotes",
+    "int_type": "a whole number without quotes",
+    "bool_type": "true or false",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "list_type": "a string or a list",
+    "invalid-json-value": "a JSON value (put dates in quotes)",
+}
+
+
+def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[str, str] | None = None) -> Config:
+    """`environ` is what the service inherits and `{env.NAME}` reads; by default, this process's."""
+    file = Path(path)
+    if file.is_dir():
+        file /= "indoubt.toml"
+    written = _read(file)
+    try:
+        document = Document.model_validate(written)
+    except ValidationError as error:
+        raise _refusal(file, (_explain(detail, written) for detail in error.errors())) from None
+    config = Config(file, file.absolute().parent, document, dict(os.environ if environ is None else environ))
+    if found := list(problems(config)) or list(live_credentials(config)):
+        raise _refusal(file, found)
+    return config
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"{file}: larger than the limit of {MAX_BYTES:,} bytes")
+        text = file.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise ConfigError(f"{file}: no such file; `indoubt init` writes one") from None
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise ConfigError(f"{file}: line {line}: not UTF-8; save the file as UTF-8") from None
+    try:
+        written = tomllib.loads(text)
+        if _depth(written) <= MAX_DEPTH:
+            return written
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{file}: {_explain_syntax(str(error), text)}") from None
+    except RecursionError:
+        pass
+    raise ConfigError(f"{file}: nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def _explain_syntax(error: str, text: str) -> str:
+    cause, _, place = error.rpartition(" (at ")
+    lines = text.rstrip().split("\n")
+    number = min(int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines), len(lines))
+    line = lines[number - 1]
+    hint = ""
+    if re.search("[\u201c\u201d\u2018\u2019\u00a0]", line):
+        hint = "; the line has curly quotes or a non-breaking space"
+    elif "\\" in line and ("\\" in cause or "escape" in cause or "hex" in cause):
+        hint = "; put text with backslashes in 'single quotes'"
+    elif line.count("{") > line.count("}"):
+        hint = "; a table in braces must close on the same line"
+    elif cause == "Invalid value":
+        hint = "; text and durations go in quotes"
+    return f"line {number}: not valid TOML: {cause} (at {place}{hint}"
+
+
+def _explain(error: ErrorDetails, written: Any) -> Problem:
+    # Short forms are expanded before they are checked, so keep only the part of the path that the user wrote.
+    key = ""
+    for part in error["loc"]:
+        if isinstance(written, dict) and part in written:
+            key, written = f"{key}.{part}", written[part]
+        elif isinstance(written, list) and isinstance(part, int) and part < len(written):
+            key, written = f"{key}[{part}]", written[part]
+    raised = error.get("ctx", {}).get("error")
+    if isinstance(raised, WrongKey):
+        key += f".{raised.key}"
+    if raised:
+        cause = str(raised)
+    elif error["type"] == "missing":
+        cause = f"`{error['loc'][-1]}` is required"
+    else:
+        cause = f"expected {_EXPECTED[error['type']]}" if error["type"] in _EXPECTED else error["msg"].lower()
+    return key.removeprefix("."), cause
+
+
+def _refusal(file: Path, found: Iterable[Problem]) -> ConfigError:
+    return ConfigError("\n".join(f"{file}: {key}: {cause}" for key, cause in dict.fromkeys(found)))

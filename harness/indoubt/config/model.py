@@ -1,0 +1,143 @@
+"""The tables of `indoubt.toml`."""
+
+import ipaddress
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from indoubt.config.durations import parse_duration
+from indoubt.config.steps import Http, Matcher, Step
+from indoubt.config.table import Command, Duration, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
+from indoubt.errors import nearest
+from indoubt.vocabulary import CONFIGURABLE_ANSWERS, Policy, Resolution
+
+DEFAULT_URL = "http://127.0.0.1:{port}"
+EVERY_PROVIDER = "*"
+
+
+class Ready(Table):
+    http: Http | None = None
+    log: Pattern | None = None
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"http": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError('write "GET /health" or { log = "a regular expression" }')
+        return self
+
+
+class Process(Table):
+    run: Command
+    ready: Ready | None = None
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return written if isinstance(written, dict) else {"run": written}
+
+
+def _named_processes(written: Any) -> Any:
+    return written if isinstance(written, dict) and "run" not in written else {"service": written}
+
+
+def _bare_command(written: Any) -> Any:
+    return written["run"] if isinstance(written, dict) and list(written) == ["run"] else written
+
+
+def _service_url(url: str) -> str:
+    if not url.startswith(("http://", "https://", "{")):
+        raise ValueError(f'a URL starts with its scheme; did you mean "http://{url}"?')
+    return url.rstrip("/")
+
+
+class Service(Table):
+    start: Annotated[dict[str, Process], BeforeValidator(_named_processes)] = {}
+    setup: Annotated[Command, BeforeValidator(_bare_command)] | None = None
+    kill: Annotated[Command, BeforeValidator(_bare_command)] | None = None
+    ready: Ready | None = None
+    ready_within: Duration = 60.0
+    url: Annotated[str, AfterValidator(_service_url)] = DEFAULT_URL
+    quiet: Duration | None = None
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    recover: Step | None = None
+    clock: Step | None = None
+    login: OneOrMore[Step] = []
+    headers: dict[str, Text] = {}
+
+
+class Gate(Table):
+    allow_hosts: OneOrMore[str] = []
+    listen: Annotated[str, AfterValidator(lambda address: str(ipaddress.IPv4Address(address)))] = "127.0.0.1"
+
+
+def _window(written: Any) -> float:
+    if isinstance(written, str) and written.isalpha() and written != "none":
+        raise ValueError(f'"{written}" is not a duration; did you mean "none", which turns keys off?')
+    return 0.0 if written == "none" else parse_duration(written)
+
+
+class Provider(Table):
+    profile: str | None = None
+    window: Annotated[float, BeforeValidator(_window)] | None = None  # 0: no keys. None: the profile's own
+    lag: Duration = 1.0
+    webhook: Http | None = None
+    hosts: OneOrMore[str] | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+
+
+def _policy(written: Any) -> Policy:
+    if written not in list(Policy):
+        raise ValueError(f"unknown policy `{written}`; {nearest(str(written), Policy)}")
+    return Policy(written)
+
+
+def _by_provider(written: Any) -> Any:
+    return written if isinstance(written, dict) else {EVERY_PROVIDER: written}
+
+
+class Operation(Table):
+    provider: str | None = None
+    policy: Annotated[dict[str, Annotated[Policy, BeforeValidator(_policy)]], BeforeValidator(_by_provider)] = {}
+    prepare: OneOrMore[Step] = []
+    submit: Step
+    status: Step | None = None
+    retry: Step | None = None
+    once_per: str | None = None
+    resolve: Annotated[dict[str, Step], BeforeValidator(partial(only_keys, valid=Resolution))] = {}
+    answers: Annotated[
+        dict[str, OneOrMore[Matcher]], BeforeValidator(partial(only_keys, valid=CONFIGURABLE_ANSWERS))
+    ] = {}
+
+    @property
+    def prepared(self) -> list[str]:
+        """The names that `prepare` captures."""
+        return [name for step in self.prepare for name in step.capture]
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        """The steps after `prepare`, by their key."""
+        named = {"submit": self.submit, "status": self.status, "retry": self.retry}
+        named |= {f"resolve.{name}": step for name, step in self.resolve.items()}
+        return {name: step for name, step in named.items() if step}
+
+    def stated_policy(self, provider: str) -> Policy | None:
+        return self.policy.get(provider, self.policy.get(EVERY_PROVIDER))
+
+
+class Document(Table):
+    require: OneOrMore[str] = []
+    service: Service = Field(default_factory=Service)
+    gate: Gate = Field(default_factory=Gate)
+    env: dict[str, Text] = {}
+    providers: dict[str, Provider] = {}
+    operations: dict[str, Operation] = {}
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        for table in {"grants", "settlements"} & set(written):
+            raise WrongKey(table, "this version checks operations only; remove the table")
+        return written

@@ -1,0 +1,38 @@
+"""Bad setup, a service that cannot be driven and an experiment that proves nothing are different things."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ConfigError(Exception):
+    """Bad usage or config, found before any process starts."""
+
+
+class Inconclusive(Exception):
+    """No verdict can be given. `detail` is shown verbatim beneath the reason: a reply, or the end of a log."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
+
+
+class Unanswerable(Inconclusive):
+    """Inconclusive for a reason that running the experiment alone would not change."""
+
+
+class Skip(Exception):
+    """The config lacks something that the scenario needs."""
+
+
+class Moot(Skip):
+    """This case does not apply to the service. The scenario is skipped only if none of its cases does."""
+
+
+def nearest(word: str, choices: Iterable[str], form: str = "`{}`") -> str:
+    """The end of a message about a wrong name: the nearest valid spelling, or else all of them."""
+    choices = list(choices)
+    close = get_close_matches(word.lower(), choices, n=1)
+    if close:
+        return f"did you mean {form.format(close[0])}?"
+    return "valid here: " + (", ".join(form.format(choice) for choice in choices) or "nothing")

@@ -1,0 +1,137 @@
+"""Routes each call of one round: to its action's fault, to nowhere while cut off, or to the provider."""
+
+import hashlib
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from indoubt.gate.ties import Sighting, Ties
+from indoubt.history.events import Acted, Called, Fate, Routed
+from indoubt.history.log import History
+from indoubt_providers import Effect, Outcome, Provider, Reading, Reply, Request
+
+
+@dataclass
+class Call:
+    """A request that has reached the gate."""
+
+    board: "Switchboard"
+    event: Called
+    request: Request
+    reading: Reading
+    sent_at: float  # by the provider's clock
+    connected: Callable[[], bool]
+
+    def deliver(self, fate: Fate = Fate.ANSWERED) -> Outcome:
+        """Let the provider have it."""
+        outcome = self.board.deliver(self)
+        status = outcome.reply.status
+        self._routed(
+            Routed(
+                call=self.event.seq,
+                fate=fate,
+                status=status,
+                error=outcome.reply.body.decode(errors="replace") if status >= 400 else "",
+                replayed=outcome.replayed,
+                unfaked=outcome.unfaked,
+            )
+        )
+        return outcome
+
+    def withhold(self, fate: Fate = Fate.DROPPED) -> None:
+        self._routed(Routed(call=self.event.seq, fate=fate))
+
+    def _routed(self, event: Routed) -> None:
+        event.action = self.event.action
+        self.board.history.record(event)
+
+
+class Fault(Protocol):
+    def wants(self, call: Call) -> bool: ...
+
+    async def intercept(self, call: Call) -> Reply | None:
+        """None closes the connection without a reply."""
+
+
+class Switchboard:
+    def __init__(self, history: History, providers: Mapping[str, Provider], ties: Ties) -> None:
+        self.history = history
+        self.providers = providers
+        self.faults: dict[int, Fault] = {}
+        self.cut_off = False
+        self.sole: int | None = None  # while set, this action owns every call that names no other
+        self.preparing: set[int] = set()
+        self.steps_under_way = 0
+        self.stirred_at = time.monotonic()  # when the service was last given, or seen doing, something new
+        self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
+        self._ties = ties
+
+    def stir(self) -> None:
+        self.stirred_at = time.monotonic()
+
+    async def exchange(self, provider: str, request: Request, connected: Callable[[], bool]) -> Reply | None:
+        reading = self.providers[provider].read(request)
+        owner = self._ties.owner(_values(reading), reading.key)
+        if owner is not None:
+            self._ties.follow(owner, reading.key, ())
+        action = self.sole if owner is None else owner
+        event = Called(
+            action=action,
+            provider=provider,
+            route=reading.route,
+            asks_for=reading.effect,
+            lookup=reading.lookup,
+            key=reading.key,
+            preparing=action in self.preparing,
+            unprompted=not self.steps_under_way,
+        )
+        call = Call(self, self.history.record(event), request, reading, self.providers[provider].clock.now(), connected)
+        fault = None if action is None or event.preparing else self.faults.get(action)
+        if fault and fault.wants(call):
+            return await fault.intercept(call)
+        if self.cut_off:
+            call.withhold()
+            return None
+        return call.deliver().reply
+
+    def deliver(self, call: Call) -> Outcome:
+        outcome = self.providers[call.event.provider].handle(call.request, sent_at=call.sent_at)
+        values = _values(call.reading)
+        if (owner := self._ties.owner(values, call.reading.key)) is not None:
+            self._ties.follow(owner, None, outcome.issued)
+        if self.sole is not None and call.event.action is not None:
+            acted = bool(outcome.effects) and not call.event.preparing
+            self.sightings[call.event.action].append(Sighting(values, outcome.issued, acted))
+        for effect in outcome.effects:
+            self._record(call.event, effect)
+        if call.reading.effect and not (self.cut_off or call.event.preparing):
+            self.stir()
+        return outcome
+
+    def _record(self, call: Called, effect: Effect) -> None:
+        # One batch may hold the emails of several actions.
+        action = self._ties.owner(effect.values) if call.action is None else call.action
+        chosen = json.dumps(dict(effect.values), sort_keys=True)
+        self.history.record(
+            Acted(
+                action=action,
+                call=call.seq,
+                provider=call.provider,
+                kind=effect.kind,
+                id=effect.id,
+                summary=effect.summary,
+                recipient=effect.recipient,
+                fingerprint=hashlib.sha256(chosen.encode()).hexdigest()[:12],
+                carries={} if action is None else self._ties.carried(action, effect.values),
+                provisional=effect.provisional,
+                key=effect.key,
+                preparing=call.preparing,
+            )
+        )
+
+
+def _values(reading: Reading) -> dict[str, str]:
+    return {**reading.values, "(key)": reading.key or ""}

@@ -1,0 +1,91 @@
+"""Checks that several scenarios share. `duplicates` runs on every action of every scenario."""
+
+from collections.abc import Iterator
+
+from indoubt.errors import Inconclusive
+from indoubt.history.events import Acted, Asked, Replied
+from indoubt.history.log import only
+from indoubt.judge.results import Finding
+from indoubt.judge.story import Story
+from indoubt.vocabulary import Answer, Policy
+
+_VERBS = {"charge": "charged", "refund": "refunded", "email": "sent the email"}
+_SAVE_UNKNOWN = "Store `unknown` unless the provider has said what happened, and report exactly that."
+
+
+def duplicates(story: Story) -> Iterator[Finding]:
+    permitted = 1 + sum(step.permits_effect for step in only(Asked, story.events))
+    for expected in story.control.effects:
+        # `no-omissions` accepts a duplicate of what is in doubt, not of what the service knows to be done.
+        if expected.policy is Policy.NO_OMISSIONS and (story.fault or expected != story.expected):
+            continue
+        effects = story.effects_like(expected)
+        if len(effects) > permitted * expected.count:
+            yield duplicate(story, effects, permitted * expected.count)
+
+
+def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") -> Finding:
+    keys = {effect.key for effect in effects}
+    if keys == {None}:
+        cause = "with no idempotency key"
+    elif len(keys) > 1:
+        cause = "under different idempotency keys"
+    else:
+        cause = "under a key that the provider did not honour"
+    first = effects[0]
+    verb = _VERBS.get(first.kind, f"made the {first.kind}")
+    times = "twice" if len(effects) == 2 else f"{len(effects)} times"
+    due = f" where {allowed} were due" if allowed > 1 else ""
+    return story.finding(
+        "duplicate",
+        f"{when or 'For one action'}, {first.provider} {verb} {times}{due} ({first.summary}), {cause}.",
+        *effects,
+        *(story.prompt_of(effect.call) for effect in effects[1:3]),
+        fix="Claim the action in one committed write before sending, with a provider key that never changes. "
+        "Send again only under that key; where the provider has no keys, refuse until the outcome is known.",
+    )
+
+
+def false_claim(story: Story, reply: Replied | None, kind: str = "") -> Iterator[Finding]:
+    """A decided answer that the ledger contradicts."""
+    if not reply or not story.is_false(reply):
+        return
+    noun = story.expected.kind
+    if reply.answer is Answer.APPLIED:
+        message = f"`{reply.step}` answered `applied`, but the provider never made the {noun}."
+        yield story.finding(kind or "lost", message, reply, fix=_SAVE_UNKNOWN)
+    else:
+        message = f"`{reply.step}` answered `not_applied`, but the provider made the {noun}."
+        yield story.finding(kind or "misreported", message, reply, fix=_SAVE_UNKNOWN)
+
+
+def outcome(story: Story) -> Iterator[Finding]:
+    """The last `status` is true, and accepted work has neither stalled nor vanished."""
+    if not story.final:
+        return
+    final = story.answer(story.final.label)
+    yield from false_claim(story, final)
+    accepted = [reply for reply in only(Replied, story.events) if reply.answer is Answer.ACCEPTED]
+    if final.answer is Answer.ACCEPTED:
+        require_quiet(story, "The action is still `accepted`")
+        yield story.finding(
+            "stuck",
+            "The action is still `accepted` long after the provider came back: nothing moves it on.",
+            accepted[0],
+            final,
+            fix="Give work in progress a deadline, and move it to `unknown` when the deadline passes.",
+        )
+    elif final.answer is Answer.NO_RECORD and (story.effects or accepted):
+        done = f"the provider made its {story.expected.kind}" if story.effects else "it was accepted"
+        yield story.finding(
+            "lost",
+            f"The service has no record of the action, although {done}.",
+            *accepted[:1],
+            final,
+            fix="Keep the action in durable storage until its outcome is stored too.",
+        )
+
+
+def require_quiet(story: Story, what: str) -> None:
+    if story.control.quiet is None:
+        raise Inconclusive(f"{what}. Without `service.quiet`, slow cannot be told from stuck or lost: set it.")

@@ -1,0 +1,62 @@
+"""What a run concludes."""
+
+from dataclasses import dataclass, field
+
+from indoubt.history.log import History
+from indoubt.vocabulary import FIVE_CHECKS, Verdict
+
+# The ledger alone proves these, whatever else shared the round.
+IRREFUTABLE = ("duplicate", "grant_reused", "missettled")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    fix: str
+    action: int
+    evidence: tuple[int, ...]  # places in the history
+
+
+@dataclass(frozen=True)
+class Result:
+    scenario: str
+    subject: str
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""  # why it is inconclusive or skipped
+    detail: str = ""
+    notes: tuple[str, ...] = ()
+    experiments: int = 0
+    watched: float = 0.0  # seconds for which the ledger was watched after the last step
+    repeat: str = ""  # the command that runs it again
+
+
+@dataclass
+class Run:
+    config: str
+    results: list[Result]
+    history: History
+    service_starts: int = 0
+    seconds: float = 0.0
+    required: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stopped: str = ""  # why no fault was injected
+    stopped_detail: str = ""
+
+    @property
+    def checks_run(self) -> int:
+        """How many of the five checks came to a pass or a fail."""
+        judged = {result.scenario for result in self.results if result.verdict in (Verdict.PASS, Verdict.FAIL)}
+        return len(judged & set(FIVE_CHECKS))
+
+    def wrongly_skipped(self, result: Result) -> bool:
+        return result.verdict is Verdict.SKIPPED and result.scenario in self.required
+
+    @property
+    def exit_status(self) -> int:
+        verdicts = {result.verdict for result in self.results}
+        if Verdict.FAIL in verdicts:
+            return 1
+        unsure = self.stopped or Verdict.INCONCLUSIVE in verdicts or any(map(self.wrongly_skipped, self.results))
+        return 3 if unsure or Verdict.PASS not in verdicts else 0

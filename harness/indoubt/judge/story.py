@@ -1,0 +1,168 @@
+"""One action's part of a history: what a check reads."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from indoubt.errors import Inconclusive
+from indoubt.history.events import (
+    OWN_ADDRESS,
+    Acted,
+    Asked,
+    Began,
+    Called,
+    Event,
+    Expected,
+    Fate,
+    Happened,
+    Replied,
+    Routed,
+    Turn,
+)
+from indoubt.history.log import History, only
+from indoubt.judge.results import Finding
+from indoubt.vocabulary import Answer, Policy
+
+FINAL = "at the end"
+_MOST_EFFECTS_SHOWN = 4
+
+
+def is_like(effect: Acted, expected: Expected) -> bool:
+    """An alert to an operator is not another copy of the customer's email."""
+    if effect.preparing or (effect.provider, effect.kind) != (expected.provider, expected.kind):
+        return False
+    return expected.recipient in (None, recipient_role(effect))
+
+
+def recipient_role(effect: Acted) -> str | None:
+    own = any(str(address).lower() in (effect.recipient or "") for address in effect.carries.get("email", ()))
+    return OWN_ADDRESS if own else effect.recipient
+
+
+class Story:
+    def __init__(self, history: History, action: int) -> None:
+        self.history = history
+        self.action = action
+        self.events = history.of_action(action)
+        self.began = next(only(Began, self.events))
+        self.case = self.began.case
+        self.control = history.controls[self.began.operation]
+        self.expected = self.control.effects[0]
+        self.policy: Policy = self.expected.policy
+
+    @cached_property
+    def surroundings(self) -> list[Event]:
+        """The events of its round that belong to no action, from its first `submit` on."""
+        submit = self.asked("submit")
+        return [event for event in self.history.of_no_action(self.began.round) if submit and event.seq > submit.seq]
+
+    @cached_property
+    def strays(self) -> list[Acted]:
+        """Effects that look like this action's and carry nothing that says whose they are."""
+        looks = {*self.control.summaries, *(effect.summary for effect in only(Acted, self.events))}
+        return [effect for effect in only(Acted, self.surroundings) if effect.summary in looks]
+
+    @cached_property
+    def all_effects(self) -> list[Acted]:
+        """At every provider, leaving out those of `prepare`."""
+        own = [effect for effect in only(Acted, self.events) if not effect.preparing]
+        return sorted(own + self.strays if self.began.alone else own, key=lambda effect: effect.seq)
+
+    @cached_property
+    def effects(self) -> list[Acted]:
+        """Those that `status` speaks for."""
+        return self.effects_like(self.expected)
+
+    def effects_like(self, expected: Expected) -> list[Acted]:
+        return [effect for effect in self.all_effects if is_like(effect, expected)]
+
+    @cached_property
+    def calls(self) -> list[Called]:
+        return [call for call in only(Called, self.events) if not call.preparing]
+
+    @cached_property
+    def fault(self) -> Happened | None:
+        """The moment at which its fault landed."""
+        return next((event for event in only(Happened, self.events) if event.what is Turn.FAULTED), None)
+
+    @cached_property
+    def kill(self) -> Happened | None:
+        """The kill that caught its call in flight."""
+        held = any(event.fate in (Fate.HELD_BEFORE, Fate.HELD_AFTER) for event in only(Routed, self.events))
+        return self.turn(Turn.KILLED, self.fault) if held and self.fault else None
+
+    def prompt_of(self, seq: int) -> Asked | None:
+        """The last step before an event that could have caused it."""
+        steps = (step for step in only(Asked, reversed(self.events)) if step.step != "status")
+        return next((step for step in steps if step.seq < seq), None)
+
+    def turn(self, what: Turn, after: Event) -> Happened | None:
+        """The first kill, restart or return of the provider after an event."""
+        later = (event for event in only(Happened, self.surroundings) if event.seq > after.seq)
+        return next((event for event in later if event.what is what), None)
+
+    def asked(self, name: str) -> Asked | None:
+        """The first step with this key or label."""
+        return next((step for step in only(Asked, self.events) if name in (step.step, step.label)), None)
+
+    def replies(self, *names: str) -> list[Replied]:
+        """The replies to steps with any of these keys or labels."""
+        return [reply for reply in only(Replied, self.events) if reply.step in names or reply.label in names]
+
+    def reply(self, name: str) -> Replied | None:
+        """The last reply to a step with this key or label."""
+        return next(reversed(self.replies(name)), None)
+
+    @property
+    def final(self) -> Replied | None:
+        """`status` after every fault was lifted and a last quiet period."""
+        return self.reply(FINAL)
+
+    def answer(self, name: str) -> Replied:
+        """The last reply to a step that the verdict depends on. Inconclusive if it says nothing that we know."""
+        reply = self.reply(name)
+        if reply is None:
+            raise Inconclusive(f"There was no reply to `{name}` to judge.")
+        if not reply.answer.understood:
+            raise self.unreadable(reply)
+        return reply
+
+    def unreadable(self, reply: Replied) -> Inconclusive:
+        asked = self.history.events[reply.asked]
+        assert isinstance(asked, Asked)
+        step = f"`{reply.step}`" + (f" ({reply.label})" if reply.label else "")
+        entry = f"[operations.{self.began.operation}.answers]"
+        reason = (
+            f"The reply to {step} matches nothing in {entry}, and the verdict depends on it. Add an entry for it."
+            if reply.answer is Answer.UNMATCHED
+            else f"The reply to {step} claims nothing, and the verdict depends on it."
+        )
+        return Inconclusive(reason, f"request: {asked.request}\nreply:   {reply.text}")
+
+    def is_false(self, reply: Replied) -> bool:
+        """Whether the ledger contradicts it. `not_applied` is true of a request that had not been sent yet."""
+        if reply.answer is Answer.APPLIED:
+            return not self.effects
+        moment = reply.asked if reply.step == "status" else reply.seq
+        return reply.answer is Answer.NOT_APPLIED and any(effect.call < moment for effect in self.effects)
+
+    def finding(self, kind: str, message: str, *proof: Event | None, fix: str) -> Finding:
+        """The action's submit, fault and effects are always shown; `proof` adds to them."""
+        cited = [event for event in proof if event]
+        effects = list(only(Acted, cited)) or self.effects
+        shown = {event.seq for event in cited if not isinstance(event, Acted)}
+        shown |= {effect.seq for effect in effects[:_MOST_EFFECTS_SHOWN]}
+        shown |= {reply.asked for reply in only(Replied, cited) if reply.step != "status"}
+        shown |= {event.seq for event in self._backbone(max(shown, default=0))}
+        return Finding(kind, message, fix, self.action, tuple(sorted(shown)))
+
+    def _backbone(self, until: int) -> Iterable[Event]:
+        submit = self.asked("submit")
+        routes = [event for event in only(Routed, self.events) if event.fate is not Fate.ANSWERED]
+        late = [event for event in routes if event.fate is Fate.DELIVERED_LATE]
+        # Without a fault, a restart matters only if the action went on after it.
+        kill = self.kill or (submit and not self.fault and self.turn(Turn.KILLED, submit)) or None
+        kill = kill if kill and (self.kill or kill.seq < until) else None
+        ready = kill and self.turn(Turn.READY, kill)
+        online = kill and self.turn(Turn.ONLINE, kill)
+        events = [submit, *routes[:1], *late, kill, ready, online if online and online.seq < until else None]
+        return filter(None, events)

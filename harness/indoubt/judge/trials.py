@@ -1,0 +1,147 @@
+"""Judging one action, and making one result of a scenario's actions."""
+
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from indoubt.errors import Inconclusive, Moot, Skip, Unanswerable
+from indoubt.history.events import Asked, Called, Ended, Happened, Noted, Replied, Routed, Turn
+from indoubt.history.log import only
+from indoubt.judge.common import duplicates
+from indoubt.judge.results import IRREFUTABLE, Finding, Result
+from indoubt.judge.story import Story
+from indoubt.vocabulary import Verdict
+
+Check = Callable[[Story], Iterable[Finding | str]]  # a string is a note for the reader
+
+
+@dataclass
+class Trial:
+    story: Story
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stop: Inconclusive | Skip | None = None
+    abandoned: bool = False  # its hold did not land in a crowd, and another action took its place
+
+    @property
+    def irrefutable(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind in IRREFUTABLE]
+
+    @property
+    def needs_confirming(self) -> bool:
+        """A shared round can disturb a service, so a non-pass there is only a suspicion."""
+        unsure = isinstance(self.stop, Inconclusive) and not isinstance(self.stop, Unanswerable)
+        return not self.story.began.alone and (unsure or bool(self.findings))
+
+
+def our_bug(error: BaseException) -> Inconclusive:
+    reason = "indoubt or a scenario has a bug; this says nothing of the service."
+    return Inconclusive(reason, "".join(traceback.format_exception(error, limit=-4)))
+
+
+def judge(story: Story, check: Check) -> Trial:
+    ended = next(only(Ended, story.events), Ended(how="inconclusive", reason="The experiment was cut short."))
+    trial = Trial(story, abandoned=ended.how == "abandoned")
+    trial.notes += [note.text for note in only(Noted, story.events)]
+    try:
+        trial.findings += duplicates(story)
+        _require_judgeable(story, ended)
+        for said in check(story):
+            if isinstance(said, str):
+                trial.notes.append(said)
+            elif said.kind not in (finding.kind for finding in trial.findings):
+                trial.findings.append(said)
+    except (Inconclusive, Skip) as stop:
+        trial.stop = stop
+    except Exception as error:
+        trial.stop = our_bug(error)
+    if trial.findings and not trial.irrefutable and (route := _unfaked_recovery(story)):
+        reason = f"The service turned to {route}, which is not faked, so what followed may not be its fault."
+        trial.findings, trial.stop = [], Inconclusive(reason, trial.findings[0].message)
+    return trial
+
+
+def _require_judgeable(story: Story, ended: Ended) -> None:
+    if ended.how in ("skipped", "moot"):
+        raise (Moot if ended.how == "moot" else Skip)(ended.reason)
+    if ended.how != "whole":
+        raise Inconclusive(ended.reason, ended.detail)
+    if story.strays and not story.began.alone:
+        raise Inconclusive("An effect could belong to any of several actions.")
+    for reply in only(Replied, story.events):
+        if not reply.delivered:
+            raise Inconclusive(f"`{reply.step}` never reached the service: {reply.text}.")
+
+
+def _unfaked_recovery(story: Story) -> str | None:
+    """A route that the fake lacks and that the service needed only after the fault."""
+    first_called: dict[str, int] = {}
+    for routed in only(Routed, chain(story.events, story.history.of_no_action(story.began.round))):
+        if routed.unfaked and isinstance(call := story.history.events[routed.call], Called):
+            first_called[call.route] = min(call.seq, first_called.get(call.route, call.seq))
+    return next((route for route, seq in first_called.items() if story.fault and seq > story.fault.seq), None)
+
+
+def _standing(trials: Sequence[Trial]) -> list[Trial]:
+    """The last trial of each case: one that ran alone replaces the shared one."""
+    whole = (trial for trial in trials if not trial.abandoned)
+    return list({(trial.story.began.experiment, trial.story.case): trial for trial in whole}.values())
+
+
+def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
+    """The trial to run again alone, until one non-pass is confirmed. Suspected failures go first."""
+    standing = _standing(trials)
+    settled = [trial for trial in standing if not trial.needs_confirming]
+    if any(trial.irrefutable for trial in trials) or any(trial.findings for trial in settled):
+        return None
+    suspects = [trial for trial in standing if trial.needs_confirming]
+    if any(isinstance(trial.stop, Inconclusive) for trial in settled):
+        suspects = [trial for trial in suspects if trial.findings]
+    return min(suspects, key=lambda trial: not trial.findings, default=None)
+
+
+def conclude(scenario: str, subject: str, trials: Sequence[Trial], repeat: str) -> Result:
+    standing = _standing(trials)
+    settled = [trial for trial in standing if not trial.needs_confirming]
+    found = chain(*(trial.irrefutable for trial in trials), *(trial.findings for trial in settled))
+    findings: dict[str, Finding] = {}
+    for finding in found:
+        findings.setdefault(finding.kind, finding)
+    unsure = [trial.stop for trial in settled if isinstance(trial.stop, Inconclusive)]
+    unsure += [Inconclusive("It did not pass in a shared round, and was not run alone.")] * (
+        len(standing) - len(settled)
+    )
+    skips = [trial.stop for trial in standing if isinstance(trial.stop, Skip)]
+    passed = [trial for trial in settled if not trial.stop and not trial.findings]
+    binding = [skip for skip in skips if not (passed and isinstance(skip, Moot))]
+    notes = [note for trial in standing for note in trial.notes]
+
+    reason = detail = ""
+    if findings:
+        verdict = Verdict.FAIL
+    elif unsure:
+        verdict, reason, detail = Verdict.INCONCLUSIVE, unsure[0].reason, unsure[0].detail
+    elif binding or not passed:
+        verdict, reason = (Verdict.SKIPPED, " ".join(dict.fromkeys(map(str, binding))) or "It has no case to try.")
+    else:
+        verdict = Verdict.PASS
+        notes += map(str, skips)
+    return Result(
+        scenario,
+        subject,
+        verdict,
+        tuple(findings.values()),
+        reason,
+        detail,
+        notes=tuple(dict.fromkeys(notes)),
+        experiments=len(standing) - len(skips),
+        watched=min((_watched(trial.story) for trial in passed), default=0.0),
+        repeat=repeat,
+    )
+
+
+def _watched(story: Story) -> float:
+    last_step = max((step.at for step in only(Asked, story.events) if step.step != "status"), default=0.0)
+    ends = [event.at for event in only(Happened, story.surroundings) if event.what is Turn.QUIET]
+    return round(max(0.0, max(ends, default=0.0) - last_step), 2)

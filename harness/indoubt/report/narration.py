@@ -1,0 +1,83 @@
+"""Events in words."""
+
+import re
+from typing import NamedTuple
+
+from indoubt.history.events import Acted, Asked, Began, Called, Event, Fate, Happened, Replied, Routed, Turn
+from indoubt.history.log import History, only
+from indoubt.judge.results import Finding
+
+_LONGEST_QUOTE = 160
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+_TURNS = {
+    Turn.KILLED: "killed",
+    Turn.READY: "started again on the same data",
+    Turn.CUT_OFF: "provider cut off",
+    Turn.ONLINE: "provider reachable again",
+}
+_FATES = {
+    Fate.ANSWERED: "answered",
+    Fate.HELD_BEFORE: "held; the provider has not seen it",
+    Fate.HELD_AFTER: "applied; the ack is held back",
+    Fate.DROPPED: "dropped; the connection closes with no reply",
+    Fate.REPLY_LOST: "applied; the ack is lost",
+    Fate.DELIVERED_LATE: "the dropped request lands late",
+}
+
+
+class Line(NamedTuple):
+    at: float  # seconds since the first line
+    who: str
+    text: str
+
+
+def printable(text: str) -> str:
+    """A service's text must not be able to move the cursor, or break an XML file."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    text = printable(" ".join(text.split()))
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def step_name(event: Asked | Replied) -> str:
+    return event.step + (f" ({event.label})" if event.label else "")
+
+
+def narrate(event: Event, history: History) -> tuple[str, str]:
+    """Who did it, and what."""
+    match event:
+        case Asked():
+            return "caller", f"{step_name(event)}: {quoted(event.request)}"
+        case Replied():
+            claim = f" = {event.answer}" if event.answer.understood else ""
+            return "service", f"answers {step_name(event)}: {quoted(event.text)}{claim}"
+        case Called():
+            return "service", f"calls {event.provider}: {quoted(event.route)}{_key(event.key)}"
+        case Routed():
+            call = next(only(Called, [history.events[event.call]]))
+            return "gate", f"{quoted(call.route)}: {_FATES[event.fate]}"
+        case Acted():
+            return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}{_key(event.key)}"
+        case Happened():
+            return "gate" if event.what in (Turn.CUT_OFF, Turn.ONLINE) else "service", _TURNS.get(
+                event.what, event.what
+            )
+    raise TypeError(f"{event} is not evidence")
+
+
+def evidence(finding: Finding, history: History) -> list[Line]:
+    events = [history.events[seq] for seq in finding.evidence]
+    return [Line(round(event.at - events[0].at, 3), *narrate(event, history)) for event in events]
+
+
+def experiment_of(action: int, history: History) -> str:
+    began = next(only(Began, history.of_action(action)))
+    separator = ": " if began.case.startswith("the ") else " "
+    return f"{began.experiment}{separator}{began.case}".strip()
+
+
+def _key(key: str | None) -> str:
+    return f", key {quoted(key, 60)}" if key else ", no key"

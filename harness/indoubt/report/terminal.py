@@ -1,0 +1,60 @@
+"""Progress and results on a terminal, or as plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+from indoubt.judge.results import Result, Run
+from indoubt.report import text
+from indoubt.report.narration import printable
+
+
+class Terminal:
+    def __init__(self, *, to_stderr: bool = False) -> None:
+        self._console = Console(stderr=to_stderr, soft_wrap=True, highlight=False, emoji=False, markup=False)
+
+    def say(self, line: str = "", style: str = "") -> None:
+        self.show([[(line, style)]])
+
+    def show(self, lines: Iterable[text.Styled]) -> None:
+        for line in lines:
+            styled = Text.assemble(*line)
+            styled.rstrip()
+            self._console.print(styled)
+
+    def report(self, run: Run) -> None:
+        self.show(text.whole(run))
+
+    def explain(self, run: Run, result: Result) -> None:
+        self.show(text.explanation(result, run.history))
+
+    def compare(self, runs: dict[str, Run]) -> None:
+        """The verdicts of several runs of the same scenarios, side by side."""
+        self.say(" " * 26 + "".join(f"{name:28}" for name in runs), "bold")
+        for row in zip(*(run.results for run in runs.values()), strict=True):
+            cells = [
+                (
+                    f"{' '.join([result.verdict, *(one.kind for one in result.findings[:1])]):28}",
+                    text.COLOURS[result.verdict],
+                )
+                for result in row
+            ]
+            self.show([[(f"  {row[0].scenario:24}", ""), *cells]])
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str], None]]:
+        began = time.monotonic()
+
+        def stamped(message: str) -> str:
+            return f"[{time.monotonic() - began:5.1f}s] {printable(message)}"
+
+        errors = Console(stderr=True)
+        if errors.is_interactive and sys.stderr.isatty():
+            with errors.status("") as status:
+                yield lambda message: status.update(Text(stamped(message)))
+        else:
+            yield lambda message: print(stamped(message), file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Runs experiments in shared rounds. A scenario describes one action; everything shared is managed here."""

@@ -1,0 +1,172 @@
+"""What a scenario can do with its action."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from typing import Any
+
+from indoubt.gate.faults import DeliverLate, Hold, LetThrough, LoseReplies
+from indoubt.gate.switchboard import Fault
+from indoubt.history.events import Acted, Expected, Happened, Replied, Turn
+from indoubt.judge.story import FINAL, is_like
+from indoubt.runner.actor import Actor
+from indoubt.runner.crash import Crash
+from indoubt.runner.dispatch import Dispatch
+from indoubt.runner.round import Need, Round
+from indoubt.runner.stage import USABLE_LAG
+from indoubt.scenario import Subject
+from indoubt.steps.caller import STEP_LIMIT
+from indoubt.vocabulary import Answer, World
+
+
+class Line(Enum):
+    """What the restarted service's calls for an action meet until `reconnect`."""
+
+    CUT = auto()  # closed without a reply; the provider gets nothing
+    DEAF = auto()  # the same to the service, but the provider acts on requests for an effect
+    OPEN = auto()  # the provider, as if nothing had happened
+
+
+class Action:
+    """One charge, email or the like. A `label` names a step for the scenario's check."""
+
+    def __init__(self, actor: Actor, round_: Round) -> None:
+        self._actor = actor
+        self._round = round_
+        self._stage = round_.stage
+        self._late: DeliverLate | None = None
+
+    @property
+    def subject(self) -> Subject:
+        return self._actor.subject
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        return self._actor.values
+
+    @property
+    def effects(self) -> list[Acted]:
+        """Its entries in the ledger so far, of the kind that `status` speaks for."""
+        return [effect for effect in self._actor.effects if is_like(effect, self.subject.effects[0])]
+
+    def change(self, placeholder: str) -> None:
+        """Later steps send another value for it."""
+        self._actor.change(placeholder)
+
+    async def submit(self, label: str = "", *, permits_effect: bool = False) -> Replied:
+        """With `permits_effect`, one more effect is not a duplicate."""
+        return await self._step("submit", label, permits_effect)
+
+    async def retry(self, label: str = "") -> Replied:
+        return await self._step("retry", label)
+
+    async def resolve(self, resolution: str, *, permits_effect: bool = False) -> Replied:
+        return await self._step(f"resolve.{resolution}", "", permits_effect)
+
+    async def status(self, label: str = "", *, until: Callable[[Answer], bool] = lambda _: True) -> Replied:
+        """With `until`, it is read again for as long as the service may still be working."""
+        return await self._actor.status_until(until, label)
+
+    async def settle(self, label: str = "") -> None:
+        """Waits for as long as `status` says `accepted` and the service makes progress."""
+        if self._actor.can_read_status:
+            await self._actor.status_until(lambda answer: answer is not Answer.ACCEPTED, label)
+
+    async def complete(self) -> None:
+        """Waits until a submit that met no fault has had its effect and the service knows it."""
+        actor, last = self._actor, self._actor.last_submit
+        if not (last and last.is_promising):
+            return
+        answer = last.reply.answer
+        if answer is not Answer.APPLIED and actor.can_read_status:
+            answer = (await actor.status_until(lambda answer: answer.decided, "")).answer
+        if answer is not Answer.NOT_APPLIED:
+            await actor.wait_for(lambda: bool(self.effects))
+
+    async def submit_together(self, copies: int, label: str) -> None:
+        """Submits several times at once, and once more while the provider call is held, so that some must overlap."""
+        actor = self._actor
+        dispatches = [Dispatch(actor, self.subject.effects[0], label) for _ in range(copies + 1)]
+        hold = self._stage.board.faults[actor.number] = Hold(dispatches[0].selects, after_provider=False)
+        try:
+            for dispatch in dispatches[:-1]:
+                dispatch.start()
+            await actor.wait_for(lambda: bool(hold.calls) or all(one.failed for one in dispatches[:-1]), actor.reach)
+            dispatches[-1].start()
+            # Copies that wait for a lock never answer while the call is held.
+            limit = min(0.1 + 2 * actor.latency, (self._stage.spec.timeout or 2) / 2)
+            await actor.wait_for(lambda: sum(one.answered for one in dispatches) + len(hold.calls) > copies, limit)
+        finally:
+            hold.release(answer=True)
+            del self._stage.board.faults[actor.number]
+        for dispatch in dispatches:
+            await dispatch.wait(None)
+        actor.last_submit = next((one.performed for one in dispatches if not one.failed), None)
+
+    async def crash(self, world: str, line: Line = Line.CUT, at: Expected | None = None) -> None:
+        """Submits, kills the service while its call is held, and starts it again. `at` picks among its effects."""
+        dispatch = Dispatch(self._actor, at or self.subject.effects[0])
+        hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
+        afterwards: dict[Line, Fault] = {
+            Line.DEAF: LoseReplies(lambda call: bool(call.reading.effect)),
+            Line.OPEN: LetThrough(),
+        }
+        await self._round.park(Need.BRINK, Crash(dispatch, hold, afterwards.get(line)))
+
+    async def submit_and_drop(self) -> None:
+        """Submits, with no kill, and drops every attempt. The first is still on its way: see `deliver_late`."""
+        actor, effect = self._actor, self.subject.effects[0]
+        dispatch = Dispatch(actor, effect)
+        lag = self._stage.rig.config.providers[effect.provider].lag * USABLE_LAG
+        late = self._late = self._stage.board.faults[actor.number] = DeliverLate(dispatch.selects, lag)
+        dispatch.start()
+        await actor.wait_for(lambda: bool(late.first) or dispatch.failed, actor.reach)
+        if not late.first:
+            await dispatch.finish(0)
+            raise dispatch.never_sent()
+        self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+        await dispatch.wait(self._limit_without_provider)
+        if dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED and actor.can_read_status:
+            await actor.status_until(lambda answer: late.delivered or answer is not Answer.ACCEPTED, "", lag)
+        late.dropping = False
+        await dispatch.wait(None)
+
+    def deliver_late(self) -> None:
+        """The dropped request arrives now, unless an empty lookup or the end of `lag` has brought it already."""
+        if self._late:
+            self._late.deliver()
+
+    async def quiet(self) -> None:
+        """Leaves the service alone for as long as it may wait before acting by itself."""
+        await self._round.park(Need.QUIET)
+
+    async def restart(self) -> None:
+        """Kills the service and starts it on the same data. After a `crash`, the provider stays cut off."""
+        await self._round.park(Need.RESTART)
+        if self._actor.number not in self._round.leases:
+            await self.reconnect()
+
+    async def reconnect(self) -> None:
+        """Brings the provider back."""
+        self._round.leases.discard(self._actor.number)
+        await self._round.park(Need.ONLINE)
+
+    def lift_faults(self) -> None:
+        self.deliver_late()
+        self._round.leases.discard(self._actor.number)
+        if not self._stage.board.cut_off:
+            self._stage.board.faults.pop(self._actor.number, None)
+
+    async def close(self) -> None:
+        """The runner ends every experiment so: faults lifted, a last quiet period, a last `status`."""
+        self.lift_faults()
+        await self._round.park(Need.CLOSE)
+        await self.settle(FINAL)
+
+    @property
+    def _limit_without_provider(self) -> float:
+        """A service may keep a caller waiting for as long as the provider is away."""
+        return max(self._actor.reach, 3 * (self._stage.spec.timeout or 0))
+
+    async def _step(self, key: str, label: str, permits_effect: bool = False) -> Replied:
+        limit = self._limit_without_provider if self._stage.board.cut_off else STEP_LIMIT
+        return (await self._actor.perform(key, label, permits_effect=permits_effect, limit=limit)).reply

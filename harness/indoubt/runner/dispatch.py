@@ -1,0 +1,56 @@
+"""A `submit` that is left running while the gate does something to its call."""
+
+import asyncio
+
+from indoubt.errors import Inconclusive
+from indoubt.gate.switchboard import Call
+from indoubt.history.events import OWN_ADDRESS, Expected
+from indoubt.runner.actor import Actor, Performed
+
+
+class Dispatch:
+    def __init__(self, actor: Actor, effect: Expected, label: str = "") -> None:
+        self.actor = actor
+        self._effect = effect
+        self._label = label
+        self._task: asyncio.Task[Performed] | None = None
+
+    def selects(self, call: Call) -> bool:
+        """Whether the call asks for the effect that the fault is aimed at."""
+        effect = self._effect
+        if (call.event.provider, call.reading.effect) != (effect.provider, effect.kind):
+            return False
+        recipient = str(self.actor.values["email"]).lower() if effect.recipient == OWN_ADDRESS else effect.recipient
+        return recipient is None or set(recipient.split(", ")) <= set(call.reading.recipients)
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self.actor.perform("submit", self._label, queue=False))
+
+    @property
+    def answered(self) -> bool:
+        return bool(self._task and self._task.done())
+
+    @property
+    def performed(self) -> Performed | None:
+        return self._task.result() if self._task and self._task.done() and not self._task.cancelled() else None
+
+    @property
+    def failed(self) -> bool:
+        """It has been answered in a way after which no call is to be expected."""
+        return self.performed is not None and not self.performed.is_promising
+
+    async def wait(self, limit: float | None) -> None:
+        assert self._task
+        await asyncio.wait([self._task], timeout=limit)
+
+    async def finish(self, limit: float) -> None:
+        """Hangs up if there is still no reply after `limit`."""
+        assert self._task
+        await self.wait(limit)
+        self._task.cancel()
+
+    def never_sent(self) -> Inconclusive:
+        return Inconclusive(
+            f"The fault did not land: the service never asked for the {self._effect}.",
+            f"reply to submit: {self.performed.reply.text}" if self.performed else "",
+        )

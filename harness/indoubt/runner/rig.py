@@ -1,0 +1,43 @@
+"""What lasts for a whole run: the history, the gate's sockets, the service's port and the scratch folder."""
+
+import itertools
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from indoubt.config.config import Config
+from indoubt.gate.listeners import Listeners
+from indoubt.gate.ties import Ties
+from indoubt.history.log import History
+from indoubt.runner.values import Mint
+from indoubt.service.ports import reserve_port
+from indoubt.service.processes import Workspace
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Rig:
+    config: Config
+    workspace: Workspace
+    listeners: Listeners
+    port: int
+    worker: int
+    progress: Progress
+    history: History = field(default_factory=History)
+    ties: Ties = field(default_factory=Ties)
+    mint: Mint = field(default_factory=Mint)
+    action_numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    service_starts: int = 0
+
+
+@asynccontextmanager
+async def open_rig(config: Config, worker: int, progress: Progress) -> AsyncIterator[Rig]:
+    async with AsyncExitStack() as stack:
+        listeners = Listeners(config)
+        stack.push_async_callback(listeners.close)
+        await listeners.open()
+        port = stack.enter_context(reserve_port()).getsockname()[1]
+        workspace = Workspace()
+        stack.callback(workspace.close)
+        yield Rig(config, workspace, listeners, port, worker, progress)

@@ -1,0 +1,228 @@
+"""A run: the control, one shared round, rounds of one for whatever needs them, and the results."""
+
+import contextlib
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from indoubt.errors import Inconclusive, Moot, Skip
+from indoubt.history.events import Acted, Called, Ended, Routed
+from indoubt.history.log import only
+from indoubt.judge.results import Result, Run
+from indoubt.judge.story import Story
+from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm, our_bug
+from indoubt.runner.action import Action
+from indoubt.runner.actor import Actor
+from indoubt.runner.control import Control
+from indoubt.runner.crash import Crowded
+from indoubt.runner.rig import Rig
+from indoubt.runner.round import Need, Round
+from indoubt.runner.stage import Stage, fresh_stage
+from indoubt.scenario import Experiment, Scenario, Subject, unmet
+from indoubt.steps.caller import require_success
+from indoubt.vocabulary import Verdict
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One case of one experiment on one operation."""
+
+    scenario: str
+    subject: str
+    experiment: Experiment
+    case: str
+
+
+class _Unclear(Exception):
+    """The quick control run could not tell whose some effects were."""
+
+
+class Runner:
+    def __init__(self, rig: Rig, selection: Sequence[tuple[Scenario, Subject]], isolate: bool) -> None:
+        self._rig = rig
+        self._selection = selection
+        self._subjects = {subject.name: subject for _, subject in selection}
+        self._isolate = isolate
+        self._plans: dict[int, Plan] = {}  # by action
+        self._actions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._begun: set[Plan] = set()
+        self._lingering: set[str] = set()
+        self._unstarted: dict[tuple[str, str], Inconclusive] = {}
+
+    async def run(self) -> Run:
+        stopped = None
+        try:
+            try:
+                await self._first_round(careful=False)
+            except _Unclear:
+                self._actions.clear()
+                self._begun.clear()
+                await self._first_round(careful=True)
+        except Inconclusive as error:
+            stopped = error
+        if not stopped:
+            for plan in self._new_plans(shared=False):
+                await self._round_of_one(plan, "running alone")
+            for key in list(self._actions):
+                while key not in self._unstarted and (suspect := next_to_confirm(self._trials(*key))):
+                    await self._round_of_one(self._plans[suspect.story.action], "confirming alone")
+        return self._report(stopped)
+
+    async def _first_round(self, careful: bool) -> None:
+        """Raises Inconclusive if the service does not start or a control action does not work."""
+        self._rig.progress("starting the service for the control run")
+        async with fresh_stage(self._rig) as stage:
+            await _try_recover(stage)
+            controls = [Control(stage, subject, careful) for subject in self._subjects.values()]
+            for control in controls:
+                await control.run()
+                if not careful and not stage.history.controls[control.subject.name].tied:
+                    raise _Unclear
+            round_ = Round(stage)
+            self._share(round_)
+            if not careful:
+                # The control's own quiet period is shared with the experiments that need no kill.
+                round_.join(self._finish_control(round_, controls))
+            else:
+                self._lingering = {control.subject.name for control in controls if control.prepare_lingers}
+            with contextlib.suppress(Inconclusive):  # every experiment has met it, and is run again alone
+                await round_.play()
+
+    async def _finish_control(self, round_: Round, controls: list[Control]) -> None:
+        history = self._rig.history
+        try:
+            await round_.park(Need.QUIET)
+        except Inconclusive:
+            raise _Unclear from None
+        excused = {summary for control in controls for summary in control.prepare_summaries}
+        first_action = next(event.seq for event in history.events if event.action and event.round == history.round)
+        unowned = only(Acted, history.of_no_action(history.round))
+        if any(effect.seq > first_action and effect.summary not in excused for effect in unowned):
+            raise _Unclear
+        for control in controls:
+            if control.prepare_lingers:
+                raise _Unclear
+            control.conclude()
+        self._share(round_)
+
+    def _share(self, round_: Round) -> None:
+        if plans := list(self._new_plans(shared=True)):
+            self._rig.progress(f"running {len(plans)} experiments in a shared round")
+        for plan in plans:
+            round_.join(self._perform(round_, plan, alone=False))
+
+    def _new_plans(self, shared: bool) -> Iterator[Plan]:
+        for scenario, subject in self._selection:
+            can_share = not self._isolate and self._rig.history.controls[subject.name].tied
+            if unmet(scenario.needs, subject) or (shared and not can_share):
+                continue
+            for experiment in scenario.experiments:
+                for case in experiment.cases(subject):
+                    plan = Plan(scenario.id, subject.name, experiment, str(case))
+                    if plan not in self._begun and not unmet(experiment.needs, subject):
+                        self._begun.add(plan)
+                        yield plan
+
+    async def _round_of_one(self, plan: Plan, why: str) -> None:
+        self._rig.progress(f"{why}: {plan.scenario} on {plan.subject}, {plan.experiment.name} {plan.case}".strip())
+        try:
+            async with fresh_stage(self._rig) as stage:
+                round_ = Round(stage)
+                round_.join(self._perform(round_, plan, alone=True))
+                await round_.play()
+        except Inconclusive as error:
+            self._unstarted[plan.scenario, plan.subject] = error
+
+    async def _perform(self, round_: Round, plan: Plan, alone: bool) -> None:
+        stage, subject = round_.stage, self._subjects[plan.subject]
+        ended = Ended(how="abandoned")
+        while ended.how == "abandoned":
+            actor = Actor(stage, subject, plan.scenario, plan.experiment.name, plan.case, alone)
+            self._plans[actor.number] = plan
+            self._actions[plan.scenario, plan.subject].append(actor.number)
+            if not stage.history.controls[subject.name].tied:
+                stage.board.sole = actor.number
+            action = Action(actor, round_)
+            try:
+                await action.reconnect()
+                await actor.prepare()
+                if subject.name in self._lingering:
+                    await action.quiet()
+                await actor.read_baseline()
+                await plan.experiment.script(action, plan.case)
+                await action.close()
+                ended = Ended(how="whole")
+            except Exception as error:
+                ended = _ending(error)
+            finally:
+                action.lift_faults()
+            ended.action = actor.number
+            stage.history.record(ended)
+
+    def _trials(self, scenario: str, subject: str) -> list[Trial]:
+        actions = self._actions[scenario, subject]
+        return [judge(Story(self._rig.history, action), self._plans[action].experiment.check) for action in actions]
+
+    def _report(self, stopped: Inconclusive | None) -> Run:
+        rig = self._rig
+        presentable = rig.history.presentable
+        return Run(
+            config=str(rig.config.path),
+            results=[self._result(scenario, subject, stopped) for scenario, subject in self._selection],
+            history=rig.history,
+            service_starts=rig.service_starts,
+            seconds=rig.history.now(),
+            notes=list(self._notes()),
+            stopped=presentable(stopped.reason) if stopped else "",
+            stopped_detail="\n".join(map(presentable, stopped.detail.splitlines())) if stopped else "",
+        )
+
+    def _result(self, scenario: Scenario, subject: Subject, stopped: Inconclusive | None) -> Result:
+        repeat = shlex.join(["indoubt", "run", str(self._rig.config.path), "--only", scenario.id])
+        bare = Result(scenario.id, subject.name, Verdict.INCONCLUSIVE, repeat=repeat)
+        if lacking := unmet(scenario.needs, subject):
+            return replace(bare, verdict=Verdict.SKIPPED, reason=f"It needs {lacking}.")
+        if stopped:
+            return replace(bare, reason="The run stopped before any fault.")
+        result = conclude(scenario.id, subject.name, self._trials(scenario.id, subject.name), repeat)
+        error = self._unstarted.get((scenario.id, subject.name))
+        if error and result.verdict is not Verdict.FAIL:
+            presentable = self._rig.history.presentable
+            return replace(bare, reason=presentable(error.reason), detail=presentable(error.detail))
+        left_out = [
+            f"Not tried: {experiment.name}, which needs {lacking}."
+            for experiment in scenario.experiments
+            if (lacking := unmet(experiment.needs, subject))
+        ]
+        return replace(result, notes=(*result.notes, *left_out))
+
+    def _notes(self) -> Iterator[str]:
+        history = self._rig.history
+        calls = (history.events[routed.call] for routed in only(Routed, history.events) if routed.unfaked)
+        for provider, route in sorted({(call.provider, call.route) for call in only(Called, calls)})[:10]:
+            yield f"The service called {route} at {provider}, which is not faked, and got an error that says so."
+        for name, control in history.controls.items():
+            operation = self._subjects[name].operation
+            if any(operation.stated_policy(effect.provider) is None for effect in control.effects):
+                yield f'`operations.{name}.policy` is unstated, so "no-duplicates" was assumed. Put it in writing.'
+            if not operation.answers:
+                yield f"`operations.{name}` has no `answers`, so only the ledger's counts were judged."
+            if not control.tied:
+                yield f"The provider calls of `{name}` name no action, so its experiments ran one at a time."
+
+
+async def _try_recover(stage: Stage) -> None:
+    """Its replies are not judged under faults, so it must be seen to work once."""
+    if stage.spec.recover and (response := await stage.recover()):
+        step = stage.spec.recover
+        require_success("service.recover", step, " ".join(step.run or step.http or ()), response)
+
+
+def _ending(error: Exception) -> Ended:
+    if isinstance(error, Crowded):
+        return Ended(how="abandoned")
+    if isinstance(error, Skip):
+        return Ended(how="moot" if isinstance(error, Moot) else "skipped", reason=str(error))
+    stop = error if isinstance(error, Inconclusive) else our_bug(error)
+    return Ended(how="inconclusive", reason=stop.reason, detail=stop.detail)

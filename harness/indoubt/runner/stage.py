@@ -1,0 +1,152 @@
+"""A fresh service with fresh providers, and the things that are done to them as a whole."""
+
+import asyncio
+import contextlib
+import importlib
+import time
+from collections.abc import AsyncIterator
+
+from indoubt.errors import Inconclusive
+from indoubt.gate.switchboard import Switchboard
+from indoubt.history.events import Happened, Turn
+from indoubt.runner.rig import Rig
+from indoubt.service.control import ServiceControl
+from indoubt.service.settings import Settings
+from indoubt.steps.caller import Caller
+from indoubt.steps.response import Response
+from indoubt_providers import Provider
+
+# A service counts `lag` from before it sends, and the gate from when the call arrives. Using less than
+# all of it keeps the provider's promise by the service's clock too.
+USABLE_LAG = 0.8
+
+_WATCH_WITHOUT_QUIET = 1.0
+_MOST_EXTENSIONS = 4  # of a wait, by a service that keeps acting
+_STEPS_AT_ONCE = 8
+
+
+class Stage:
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.history = rig.history
+        config = rig.config
+        self.spec = config.service
+        providers = {
+            name: Provider(config.profile(name), window=config.window(name), lag=provider.lag * USABLE_LAG)
+            for name, provider in config.providers.items()
+        }
+        self.board = Switchboard(rig.history, providers, rig.ties)
+        data_dir = rig.workspace.new_path("data")
+        data_dir.mkdir()
+        settings = Settings(config, data_dir, rig.port, rig.worker, rig.listeners.addresses)
+        settings.name_secrets(rig.history.secrets)
+        self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
+        self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
+        # A timer of exactly `quiet` needs a moment more to reach the gate.
+        self.watch = _WATCH_WITHOUT_QUIET if self.spec.quiet is None else self.spec.quiet * 1.03 + 0.05
+        self._quiet_at = 0.0
+        self._recovery: asyncio.Task[Response] | None = None
+        self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
+
+    async def start(self) -> None:
+        starts = self.service.starts
+        await self.service.launch()
+        self.rig.service_starts += self.service.starts - starts
+        for module in ("indoubt.gate.mitm", "indoubt.steps.http"):
+            importlib.import_module(module)  # slow, so it is done while the service boots
+        await self.service.wait_until_ready()
+        self.board.stir()
+        if self.spec.start or self.spec.kill:
+            self.history.record(Happened(what=Turn.READY))
+
+    async def kill(self) -> None:
+        """The user's own `kill` if there is one, and otherwise all that we started."""
+        self.history.record(Happened(what=Turn.KILLED))
+        if self.spec.kill:
+            await self.service.run_kill_command()
+        else:
+            await self.service.tree.kill()
+
+    async def restart(self) -> None:
+        self.rig.progress("restarting the service on the same data")
+        if self.spec.kill:
+            await self.service.tree.kill()
+        await self.start()
+
+    def cut_off(self) -> None:
+        self.board.cut_off = True
+        self.history.record(Happened(what=Turn.CUT_OFF))
+
+    def reconnect(self) -> None:
+        self.board.cut_off = False
+        self.board.faults.clear()
+        self.board.stir()
+        self.history.record(Happened(what=Turn.ONLINE))
+
+    async def quiet(self) -> None:
+        """Give the service a whole quiet period to act by itself, counted from the last thing that happened."""
+        self.rig.progress("watching a quiet period" + (", provider cut off" if self.board.cut_off else ""))
+        began = time.monotonic()
+        await self.recover()
+        while True:
+            while (left := self.time_left(began, self.watch, self._quiet_at)) > 0:
+                await asyncio.sleep(left)
+            await self.recover()
+            if self.time_left(began, self.watch, self._quiet_at) <= 0:
+                break
+        self._quiet_at = time.monotonic()
+        self.history.record(Happened(what=Turn.QUIET, seconds=self.watch))
+
+    async def calm(self) -> None:
+        """A quiet period, unless nothing has happened since the last one."""
+        if self.board.stirred_at > self._quiet_at:
+            await self.quiet()
+        if death := self.service.death():
+            raise Inconclusive(f"The service stopped by itself: {death}.", self.service.log())
+
+    def time_left(self, began: float, length: float, not_before: float) -> float:
+        """Of a wait that starts again whenever the service does something new."""
+        since = max(self.board.stirred_at, not_before)
+        return min(since + length, began + _MOST_EXTENSIONS * length) - time.monotonic()
+
+    def nudge(self) -> asyncio.Task[Response] | None:
+        """Start the service's scheduled recovery, unless it is running."""
+        if self.spec.recover and (not self._recovery or self._recovery.done()):
+            values = {"principal": self.rig.mint.principal}
+            self._recovery = asyncio.create_task(self.caller.perform(self.spec.recover, values))
+        return self._recovery
+
+    async def recover(self) -> Response | None:
+        if self._recovery:
+            await self._recovery
+        recovery = self.nudge()
+        return await recovery if recovery else None
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Keeps a large round from swamping the service. A slow step gives up its place and goes on."""
+        await self._turns.acquire()
+        with contextlib.ExitStack() as place:
+            place.callback(self._turns.release)
+            place.callback(asyncio.get_running_loop().call_later(0.5, place.close).cancel)
+            yield
+
+    async def close(self) -> None:
+        if self._recovery:
+            self._recovery.cancel()
+        await self.service.stop()
+
+
+@contextlib.asynccontextmanager
+async def fresh_stage(rig: Rig) -> AsyncIterator[Stage]:
+    rig.history.round += 1
+    rig.ties.new_round()
+    stage = Stage(rig)
+    rig.listeners.board = stage.board
+    try:
+        await stage.service.set_up()
+        await stage.start()
+        yield stage
+    finally:
+        rig.listeners.board = None
+        await stage.close()

@@ -1,0 +1,111 @@
+"""How a scenario is declared. The built-in ones use exactly this, and are found by the same entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar
+
+from indoubt.config.placeholders import PER_ACTION, names_in
+
+if TYPE_CHECKING:
+    from indoubt.config.config import Config
+    from indoubt.config.model import Operation
+    from indoubt.history.events import Expected
+    from indoubt.judge.trials import Check
+    from indoubt.runner.action import Action
+
+    Script = Callable[[Action, str], Awaitable[None]]
+
+S = TypeVar("S", bound="Script")
+
+
+@dataclass
+class Subject:
+    """An operation of the config, as a scenario sees it."""
+
+    name: str
+    config: Config
+    effects: list[Expected] = field(default_factory=list)  # of a clean action; empty until the control run
+
+    @property
+    def operation(self) -> Operation:
+        return self.config.operations[self.name]
+
+    @property
+    def sent(self) -> list[str]:
+        """The placeholders in `submit`."""
+        submit = self.operation.submit
+        return submit.placeholders + (names_in(self.config.service.headers) if submit.http else [])
+
+    @property
+    def fields(self) -> list[str]:
+        """The placeholders in `submit` that make up its payload."""
+        return [
+            name for name in PER_ACTION if name != "id" and name in self.sent and name not in self.operation.prepared
+        ]
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a config must have. `entry` finishes the sentence "It needs ..."."""
+
+    entry: str
+    is_met: Callable[[Subject], object]
+
+
+STATUS = Need("a `status` step", lambda subject: subject.operation.status)
+ANSWERS = Need("an `answers` table", lambda subject: subject.operation.answers)
+RESOLVE = Need("a `resolve` step", lambda subject: subject.operation.resolve)
+KILL = Need(
+    "`service.start` or `service.kill`",
+    lambda subject: subject.config.service.start or subject.config.service.kill or subject.operation.submit.run,
+)
+KEY = Need(
+    "{id} or a value that `prepare` captures in `submit`",
+    lambda subject: {"id", *subject.operation.prepared} & set(subject.sent),
+)
+
+
+def unmet(needs: Iterable[Need], subject: Subject) -> str:
+    return " and ".join(need.entry for need in needs if not need.is_met(subject))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    script: Script
+    check: Check
+    cases: Callable[[Subject], Iterable[str]]
+    needs: tuple[Need, ...]
+
+    @property
+    def name(self) -> str:
+        return self.script.__name__.replace("_", " ")
+
+
+@dataclass
+class Scenario:
+    id: str
+    summary: str
+    needs: tuple[Need, ...] = ()
+    only_with: Need | None = None  # an operation without this gets no result at all, not even `skipped`
+    experiments: list[Experiment] = field(default_factory=list)
+
+    def experiment(
+        self,
+        check: Check,
+        cases: Iterable[str] | Callable[[Subject], Iterable[str]] = ("",),
+        needs: tuple[Need, ...] = (),
+    ) -> Callable[[S], S]:
+        """Declares `async def script(action, case)`. It runs once for each case, on an action of its own."""
+
+        def declare(script: S) -> S:
+            fixed = tuple(cases) if isinstance(cases, Iterable) else ()
+            cases_of = (lambda _: fixed) if isinstance(cases, Iterable) else cases
+            self.experiments.append(Experiment(script, check, cases_of, needs))
+            return script
+
+        return declare
+
+    def concerns(self, subject: Subject) -> bool:
+        return not self.only_with or bool(self.only_with.is_met(subject))

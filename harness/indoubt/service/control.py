@@ -1,0 +1,160 @@
+"""One service, from `setup` through its kills and restarts on the same data."""
+
+import asyncio
+import re
+import shlex
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from indoubt.config.model import DEFAULT_URL, Ready
+from indoubt.config.steps import Step
+from indoubt.errors import Inconclusive
+from indoubt.service.ports import accepts
+from indoubt.service.processes import Tree, Workspace, tail
+from indoubt.service.settings import Settings
+from indoubt.waiting import poll
+
+_SETUP_LIMIT = 600.0
+
+Probe = Callable[[], Awaitable[bool]]
+
+
+@dataclass
+class _Running:
+    name: str
+    process: asyncio.subprocess.Process
+    log: Path
+    searched_to: int  # what an earlier start wrote does not make this one ready
+
+
+class ServiceControl:
+    def __init__(self, settings: Settings, workspace: Workspace, succeeds: Callable[[Step], Awaitable[bool]]) -> None:
+        self.tree = Tree(workspace, "service", settings.config.folder)
+        self.starts = 0
+        self._settings = settings
+        self._spec = settings.config.service
+        self._succeeds = succeeds
+        # A database that `setup` starts must survive the kills.
+        self._support = Tree(workspace, "support", settings.config.folder)
+        self._logs = {name: workspace.new_path("log") for name in self._spec.start}
+        self._running: list[_Running] = []
+
+    async def set_up(self) -> None:
+        if self._spec.setup:
+            await self._must_run("setup", self._spec.setup)
+
+    async def launch(self) -> None:
+        if not self._spec.start:
+            return
+        address = self._settings.address
+
+        async def is_free() -> bool:
+            return not await accepts(*address)
+
+        # With a `kill` of the user's own, part of the service may rightly stay up.
+        if self._listens and not self._spec.kill and not await poll(is_free, 1 if self.starts else 0):
+            raise Inconclusive(f"Something that indoubt did not start is already listening on {self._settings.url}.")
+        self.starts += 1
+        self._running = []
+        for name, spec in self._spec.start.items():
+            log = self._logs[name]
+            log.touch()
+            offset = log.stat().st_size
+            process = await self.tree.spawn(self._settings.command(spec.run), self._settings.env, log)
+            self._running.append(_Running(name, process, log, offset))
+
+    async def wait_until_ready(self) -> None:
+        failure = "The service did not start" + (" again" if self.starts > 1 else "")
+        pending = self._probes()
+
+        async def is_ready() -> bool:
+            if death := self.death():
+                raise Inconclusive(f"{failure}: {death}.", self.log())
+            for awaited, probe in list(pending.items()):
+                if not await probe():
+                    return False
+                del pending[awaited]
+            return True
+
+        limit = self._spec.ready_within
+        try:
+            async with asyncio.timeout(limit):
+                await poll(is_ready, float("inf"))
+        except TimeoutError:
+            raise Inconclusive(
+                f"{failure}: waited {limit:g} s (`service.ready_within`) for {next(iter(pending))}.", self.log()
+            ) from None
+
+    async def run_kill_command(self) -> None:
+        if self._spec.kill:
+            await self._must_run("kill", self._spec.kill)
+
+    async def stop(self) -> None:
+        try:
+            if self._running and self._spec.kill:  # what `start` began may live elsewhere, as a container does
+                await self._support.run(self._settings.command(self._spec.kill), self._settings.env, 60)
+        finally:
+            await self.tree.kill()
+
+    def death(self) -> str | None:
+        """How a process ended by itself. Exit 0 is not a death: that is how a daemon starts."""
+        for running in self._running:
+            if status := running.process.returncode:
+                who = "it" if len(self._running) == 1 else f"`{running.name}`"
+                return f"{who} exited with status {status}" if status > 0 else f"{who} died of signal {-status}"
+        return None
+
+    def log(self) -> str:
+        """The end of each process's log."""
+        tails = {name: tail(log) for name, log in self._logs.items() if log.exists()}
+        return "\n".join(f"--- end of the {name} log ---\n{text}" for name, text in tails.items() if text)
+
+    @property
+    def _listens(self) -> bool:
+        return self._settings.config.calls_service or self._spec.url != DEFAULT_URL or self._is_given_port
+
+    @property
+    def _is_given_port(self) -> bool:
+        templates = [process.run for process in self._spec.start.values()] + [
+            [*self._settings.config.document.env.values()]
+        ]
+        return bool(self._spec.start) and any("{port}" in text for template in templates for text in template)
+
+    def _probes(self) -> dict[str, Probe]:
+        """What is awaited, in words, and how to ask."""
+        probes: dict[str, Probe] = {}
+        if self._listens and not (self._spec.ready and not self._settings.config.calls_service):
+            host, port = self._settings.address
+            probes[f"{host}:{port} to accept connections"] = partial(accepts, host, port)
+        conditions: list[tuple[Ready | None, list[_Running]]] = [(self._spec.ready, self._running)]
+        conditions += [(self._spec.start[running.name].ready, [running]) for running in self._running]
+        for ready, processes in conditions:
+            if ready and ready.http:
+                request = " ".join(ready.http)
+                probes[f"`{request}` to succeed"] = partial(self._succeeds, Step.model_validate({"http": request}))
+            if ready and ready.log and processes:
+                names = " or ".join(running.name for running in processes)
+                offsets = {running.log: running.searched_to for running in processes}
+                probes[f"`{ready.log}` in the {names} log"] = partial(_has_logged, ready.log, offsets)
+        return probes
+
+    async def _must_run(self, key: str, command: list[str]) -> None:
+        arguments = self._settings.command(command)
+        status, output, errors = await self._support.run(arguments, self._settings.env, _SETUP_LIMIT)
+        if status != 0:
+            outcome = f"ran past {_SETUP_LIMIT:g} s" if status is None else f"exited with status {status}"
+            detail = "\n".join([*output.splitlines()[-5:], errors]).strip()
+            raise Inconclusive(f"`service.{key}` ({shlex.join(arguments)}) {outcome}.", detail)
+
+
+async def _has_logged(pattern: str, offsets: dict[Path, int]) -> bool:
+    for log, offset in offsets.items():
+        with log.open("rb") as file:
+            file.seek(offset)
+            chunk = file.read(1_000_000)
+        if re.search(pattern, chunk.decode(errors="replace"), re.MULTILINE):
+            return True
+        offsets[log] += max(0, len(chunk) - 4096)  # the rest may be the first half of a match
+    return False

@@ -1,0 +1,126 @@
+"""Every process of a run starts here, so that none can outlive it."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from indoubt.errors import Inconclusive
+from indoubt.service import warden
+from indoubt.waiting import poll
+
+MAX_OUTPUT = 8_000_000
+_TAIL_BYTES = 1500
+
+
+class Workspace:
+    """A run's scratch folder, and the warden that cleans up after the run even if the harness is killed."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="indoubt-"))
+        self.mark = uuid.uuid4().hex
+        self._names = itertools.count()
+        self._warden = subprocess.Popen(
+            [sys.executable, "-P", warden.__file__, self.mark, self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def new_path(self, suffix: str) -> Path:
+        return self.folder / f"{next(self._names)}-{suffix}"
+
+    def tell_warden(self, sign: str, session: int) -> None:
+        assert self._warden.stdin
+        self._warden.stdin.write(f"{sign}{session}\n".encode())
+
+    def close(self) -> None:
+        self._warden.communicate()
+
+
+class Tree:
+    """Processes that die together."""
+
+    def __init__(self, workspace: Workspace, name: str, cwd: Path) -> None:
+        self._workspace = workspace
+        self._mark = f"{workspace.mark}/{name}"
+        self._cwd = cwd
+        self._sessions: dict[int, asyncio.subprocess.Process] = {}
+
+    async def spawn(
+        self, arguments: Sequence[str], env: Mapping[str, str], output: Path, errors: Path | None = None
+    ) -> asyncio.subprocess.Process:
+        # Files, not pipes: a daemon that inherits a pipe keeps it open, and a full one blocks the service.
+        with output.open("ab") as stdout, (errors or output).open("ab") as stderr:
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *arguments,
+                    cwd=self._cwd,
+                    env={**env, warden.MARK: self._mark},
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error
+                raise Inconclusive(f"Cannot run `{shlex.join(arguments)}`: {cause}.") from None
+        self._sessions[process.pid] = process
+        self._workspace.tell_warden("+", process.pid)
+        return process
+
+    async def run(self, arguments: Sequence[str], env: Mapping[str, str], limit: float) -> tuple[int | None, str, str]:
+        """The exit status (None past `limit`), standard output and the end of standard error."""
+        output, errors = self._workspace.new_path("out"), self._workspace.new_path("err")
+        process = await self.spawn(arguments, env, output, errors)
+        try:
+            status: int | None = await asyncio.wait_for(process.wait(), limit)
+        except TimeoutError:
+            warden.kill_tree(f"{self._mark}/none", [process.pid])
+            await process.wait()
+            status = None
+        try:
+            os.killpg(process.pid, 0)
+        except OSError:
+            self._forget(process.pid)  # nothing is left of it, so its id may be given to a stranger
+        with output.open(errors="replace") as written:
+            result = status, written.read(MAX_OUTPUT), tail(errors)
+        output.unlink()
+        errors.unlink()
+        return result
+
+    async def kill(self) -> None:
+        sessions = dict(self._sessions)
+        killed = warden.kill_tree(self._mark, sessions)
+        for session, leader in sessions.items():
+            await leader.wait()
+            self._forget(session)
+        await poll(lambda: not any(map(_is_alive, killed)), 5)
+
+    def _forget(self, session: int) -> None:
+        if self._sessions.pop(session, None):
+            self._workspace.tell_warden("-", session)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def tail(log: Path) -> str:
+    with log.open("rb") as file:
+        start = file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+        text = file.read(_TAIL_BYTES).decode(errors="replace")
+    # A cut line is left out where possible: half of a secret would not be masked.
+    return ((text.partition("\n")[2] if start else "") or text).rstrip()

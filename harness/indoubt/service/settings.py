@@ -1,0 +1,67 @@
+"""The values of the placeholders that hold for a whole service, and the environment that they make."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from indoubt.config.config import Config
+from indoubt.config.placeholders import fill
+from indoubt.errors import Inconclusive
+from indoubt.history.secrets import Secrets
+
+
+def _seconds(value: float) -> float:
+    return int(value) if value == int(value) else value
+
+
+class Settings:
+    def __init__(
+        self, config: Config, data_dir: Path, port: int, worker: int, addresses: Mapping[str, tuple[str, int]]
+    ) -> None:
+        self.config = config
+        self.values: dict[str, Any] = {
+            "port": port,
+            "data_dir": str(data_dir),
+            "worker": worker,
+            "quiet": _seconds(config.service.quiet or 0),
+            **{f"env.{name}": value for name, value in config.environ.items()},
+        }
+        for name, (host, provider_port) in addresses.items():
+            profile = config.profile(name)
+            self.values |= {
+                f"{name}.url": f"http://{host}:{provider_port}",
+                f"{name}.host": host,
+                f"{name}.port": provider_port,
+                f"{name}.api_key": profile.api_key,
+                f"{name}.webhook_secret": profile.webhook_secret,
+                f"{name}.window": _seconds(config.window(name) or 0),
+                f"{name}.lag": _seconds(config.providers[name].lag),
+            }
+        self.url = fill(config.service.url, self.values).rstrip("/")
+        try:
+            parts = urlsplit(self.url)
+            self.address = (parts.hostname or "127.0.0.1", parts.port or (443 if parts.scheme == "https" else 80))
+        except ValueError as error:
+            raise Inconclusive(f"`service.url` is not a URL: {error}.") from None
+        self.values["port"] = self.address[1]
+
+        # A proxy that this machine uses for the internet must not get between the service and the fakes.
+        direct = [config.environ.get("no_proxy") or config.environ.get("NO_PROXY"), "localhost", "127.0.0.1"]
+        no_proxy = ",".join(dict.fromkeys(filter(None, [*direct, config.document.gate.listen])))
+        self.env = {
+            "PYTHONUNBUFFERED": "1",  # or a killed service's log would be missing its end
+            **config.environ,
+            "no_proxy": no_proxy,
+            "NO_PROXY": no_proxy,
+            **{name: fill(value, self.values) for name, value in config.document.env.items()},
+        }
+
+    def command(self, arguments: list[str]) -> list[str]:
+        return [fill(argument, self.values) for argument in arguments]
+
+    def name_secrets(self, secrets: Secrets) -> None:
+        secrets.add_named(self.env)
+        for name in self.config.placeholders:
+            if name.startswith("env."):
+                secrets.add(self.values[name])

@@ -1,0 +1,1 @@
+"""Performing the steps of a config, and reading what their replies claim."""

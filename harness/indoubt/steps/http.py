@@ -1,0 +1,66 @@
+"""One HTTP request, sent exactly once."""
+
+from collections.abc import Mapping
+
+import aiohttp
+from yarl import URL
+
+from indoubt.service.processes import MAX_OUTPUT
+from indoubt.steps.response import Response
+
+# A small accept queue drops connections silently, and the system would try again only after a second.
+_CONNECT_LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 10)
+
+
+async def send(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None, cookies: dict[str, str], limit: float
+) -> Response:
+    """`cookies` are sent, and updated from the reply. Redirects are replies like any other."""
+    if cookies:
+        headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()), **headers}
+    for connect_limit in _CONNECT_LIMITS:
+        try:
+            return await _exchange(
+                method, url, headers, body, cookies, aiohttp.ClientTimeout(total=limit, sock_connect=connect_limit)
+            )
+        except aiohttp.ConnectionTimeoutError:
+            continue  # nothing was sent
+        except aiohttp.ClientConnectorError as error:
+            return Response(absence=f"could not connect to {error.host}:{error.port}", delivered=False)
+        except TimeoutError:
+            return Response(absence=f"no reply within {limit:g} s")
+        except ValueError as error:
+            return Response(absence=f"could not be sent: {error}", delivered=False)
+        except aiohttp.ClientError:
+            return Response(absence="connection dropped with no reply")
+    return Response(absence="the connection was never accepted", delivered=False)
+
+
+async def _exchange(
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes | None,
+    cookies: dict[str, str],
+    timeout: aiohttp.ClientTimeout,
+) -> Response:
+    # A connection of its own: an idle one would block a server that takes one at a time.
+    connector = aiohttp.TCPConnector(force_close=True, ssl=False)
+    async with aiohttp.ClientSession(
+        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), timeout=timeout
+    ) as session:
+        session._retry_connection = False  # aiohttp would send a dropped PUT or DELETE again, unrecorded
+        async with session.request(
+            method, URL(url), headers=headers, data=body, allow_redirects=False, skip_auto_headers=["Content-Type"]
+        ) as reply:
+            content = bytearray()
+            while len(content) < MAX_OUTPUT and (chunk := await reply.content.readany()):
+                content += chunk
+    for name, cookie in reply.cookies.items():
+        if cookie.value and cookie["max-age"] != "0":
+            cookies[name] = cookie.coded_value
+        else:
+            cookies.pop(name, None)
+    return Response(
+        status=reply.status, body=content.decode(errors="replace"), headers=reply.headers, cookies=dict(cookies)
+    )

@@ -1,0 +1,65 @@
+"""The words that configs, histories, scenarios and reports share."""
+
+from enum import StrEnum
+
+
+class Answer(StrEnum):
+    """What a reply of the service claims."""
+
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
+    UNKNOWN = "unknown"
+    ACCEPTED = "accepted"
+    REFUSED_UNKNOWN = "refused_unknown"
+    KEY_CONFLICT = "key_conflict"
+    NO_RECORD = "no_record"
+    UNMATCHED = "unmatched"  # it says something that no `answers` entry explains
+    SILENT = "silent"  # a 5xx, a timeout or a dropped connection: it claims nothing
+
+    @property
+    def decided(self) -> bool:
+        return self in (Answer.APPLIED, Answer.NOT_APPLIED)
+
+    @property
+    def in_doubt(self) -> bool:
+        return self in (Answer.UNKNOWN, Answer.REFUSED_UNKNOWN)
+
+    @property
+    def undecided(self) -> bool:
+        return self.in_doubt or self is Answer.ACCEPTED
+
+    @property
+    def understood(self) -> bool:
+        return self not in (Answer.UNMATCHED, Answer.SILENT)
+
+
+CONFIGURABLE_ANSWERS = tuple(answer for answer in Answer if answer.understood)
+
+
+class Policy(StrEnum):
+    NO_DUPLICATES = "no-duplicates"
+    REFUSE = "refuse"
+    NO_OMISSIONS = "no-omissions"
+
+
+class Resolution(StrEnum):
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
+    RERUN = "rerun"
+
+
+class World(StrEnum):
+    """What became of a request whose reply never came. The service cannot tell these apart."""
+
+    APPLIED = "the provider applied it"
+    NEVER_ARRIVED = "the provider never got it"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    SKIPPED = "skipped"
+
+
+FIVE_CHECKS = ("crash-before-ack", "retry-unknown", "same-key-same-payload", "same-key-new-payload", "resolve-unknown")
