@@ -104,7 +104,11 @@ class Dialect(ABC, Generic[State]):
     def execute(self, route: Route[State], call: Call) -> Reply:
         body = route.run(self.state, call)
         call.found_nothing = body.get("data") == []
-        return self.reply(200, body)
+        return self.reply(200, self.present(body, call))
+
+    def present(self, body: Json, call: Call) -> Json:
+        """A route's result as the caller asked to see it."""
+        return body
 
     def refuse(self, refusal: Refusal) -> Reply:
         return self.reply(refusal.kind.status, self.error_body(refusal))

@@ -35,13 +35,14 @@ class StripeDialect(Dialect[Account]):
         return decode_form(request.body)
 
     def execute(self, route: Route[Account], call: Call) -> Reply:
-        paths = [path.split(".") for path in params.texts(call, "expand")]
-        if any(len(path) > MAX_EXPAND_DEPTH for path in paths):
+        if any(path.count(".") >= MAX_EXPAND_DEPTH for path in params.texts(call, "expand")):
             raise params.invalid(f"You cannot expand more than {MAX_EXPAND_DEPTH} levels.", "expand")
-        body = route.run(self.state, call)
-        for path in paths:
-            body = self._expanded(body, path)
-        return self.reply(200, body)
+        return super().execute(route, call)
+
+    def present(self, body: Json, call: Call) -> Json:
+        for path in params.texts(call, "expand"):
+            body = self._expanded(body, path.split("."))
+        return body
 
     def _expanded(self, value: Any, path: list[str]) -> Any:
         """A copy with the ids along the path replaced by their objects. What cannot be expanded stays."""

@@ -4,17 +4,20 @@ There is no mitmproxy Master, whose context is global, so one process can have a
 """
 
 import asyncio
+import warnings
 from collections.abc import Awaitable, Callable
 from functools import cache
 from types import SimpleNamespace
 
-from mitmproxy import http
-from mitmproxy.addons.proxyserver import Proxyserver
-from mitmproxy.options import Options
-from mitmproxy.proxy import commands, mode_specs, server
-from mitmproxy.proxy.layers.http import HttpLayer, HTTPMode
-
 from indoubt_providers import Reply, Request
+
+# Addons that we never load warn as they are imported, which would fail a pytest run under `-W error`.
+with warnings.catch_warnings(action="ignore"):
+    from mitmproxy import http
+    from mitmproxy.addons.proxyserver import Proxyserver
+    from mitmproxy.options import Options
+    from mitmproxy.proxy import commands, mode_specs, server
+    from mitmproxy.proxy.layers.http import HttpLayer, HTTPMode
 
 Exchange = Callable[[Request, Callable[[], bool]], Awaitable[Reply | None]]
 

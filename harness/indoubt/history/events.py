@@ -145,6 +145,15 @@ class Ended(Event):
     detail: str = ""
 
 
+@dataclass(kw_only=True, slots=True)
+class Logged(Event):
+    """The end of what one process wrote during a round, across its restarts."""
+
+    type: Literal["logged"] = "logged"
+    process: str
+    lines: list[str]
+
+
 OWN_ADDRESS = "{email}"
 
 
@@ -178,4 +187,4 @@ class Controlled(Event):
     quiet: float | None
 
 
-AnyEvent = Began | Asked | Replied | Called | Routed | Acted | Happened | Noted | Ended | Controlled
+AnyEvent = Began | Asked | Replied | Called | Routed | Acted | Happened | Noted | Ended | Logged | Controlled

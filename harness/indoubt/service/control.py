@@ -11,12 +11,15 @@ from pathlib import Path
 from indoubt.config.model import DEFAULT_URL, Ready
 from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive
+from indoubt.history.events import Logged
+from indoubt.history.log import History
 from indoubt.service.ports import accepts
 from indoubt.service.processes import Tree, Workspace, tail
 from indoubt.service.settings import Settings
 from indoubt.waiting import poll
 
 _SETUP_LIMIT = 600.0
+_KEPT_LOG_BYTES = 32_000
 
 Probe = Callable[[], Awaitable[bool]]
 
@@ -110,6 +113,12 @@ class ServiceControl:
         """The end of each process's log."""
         tails = {name: tail(log) for name, log in self._logs.items() if log.exists()}
         return "\n".join(f"--- end of the {name} log ---\n{text}" for name, text in tails.items() if text)
+
+    def record_logs(self, history: History) -> None:
+        for name, log in self._logs.items():
+            if log.exists():
+                lines = [history.presentable(line) for line in tail(log, _KEPT_LOG_BYTES).splitlines()]
+                history.record(Logged(process=name, lines=lines))
 
     @property
     def _listens(self) -> bool:

@@ -118,9 +118,9 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def tail(log: Path) -> str:
+def tail(log: Path, size: int = _TAIL_BYTES) -> str:
     with log.open("rb") as file:
-        start = file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        text = file.read(_TAIL_BYTES).decode(errors="replace")
+        start = file.seek(max(0, log.stat().st_size - size))
+        text = file.read(size).decode(errors="replace")
     # A cut line is left out where possible: half of a secret would not be masked.
     return ((text.partition("\n")[2] if start else "") or text).rstrip()
