@@ -20,6 +20,8 @@ def select(
     installed = installed_scenarios()
     scenarios = installed if scenarios is None else scenarios
     require_known(config.document.require, [*installed, *scenarios], f"{config.path}: require")
+    listed = (entry.scenario for entry in config.document.known)
+    require_known(listed, [*installed, *scenarios], f"{config.path}: known.scenario")
     subjects = [Subject(name, config) for name in config.operations]
     pairs = [(scenario, subject) for scenario in scenarios for subject in subjects]
     names = [(scenario.id, f"{scenario.id}:{subject.name}") for scenario, subject in pairs]

@@ -20,6 +20,10 @@ class Inconclusive(Exception):
 class Unanswerable(Inconclusive):
     """Inconclusive for a reason that running the experiment alone would not change."""
 
+    def __init__(self, reason: str, blocked_by: str = "") -> None:
+        super().__init__(reason)
+        self.blocked_by = blocked_by  # the scenario that reports the cause as a finding
+
 
 class Skip(Exception):
     """The config lacks something that the scenario needs."""

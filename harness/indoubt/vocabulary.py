@@ -63,3 +63,4 @@ class Verdict(StrEnum):
 
 
 FIVE_CHECKS = ("crash-before-ack", "retry-unknown", "same-key-same-payload", "same-key-new-payload", "resolve-unknown")
+FINDING_KINDS = ("duplicate", "lost", "guessed", "misreported", "collapsed", "stuck", "indistinct", "resent")

@@ -43,7 +43,8 @@ def ends_decided(story: Story) -> Iterator[Finding | str]:
     doubt = story.answer(IN_DOUBT)
     if not doubt.answer.undecided:
         raise Unanswerable(
-            f"The crash left `{doubt.answer}`, so there was no unknown to resolve. See crash-before-ack."
+            f"The crash left `{doubt.answer}`, so there was no unknown to resolve. See crash-before-ack.",
+            "crash-before-ack",
         )
     resolved = story.replies(f"resolve.{story.case}")[0]
     yield from _counts(story, resolved)

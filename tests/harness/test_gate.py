@@ -43,11 +43,11 @@ class Wire:
 
 @asynccontextmanager
 async def gate(tmp_path):
-    listeners = Listeners(load_config(example(tmp_path)))
+    listeners = Listeners()
     ties = Ties()
     ties.give(ACTION, {"amount": 4321})
     listeners.board = Switchboard(History(), {"stripe": Provider(load_profile("stripe"), lag=0)}, ties)
-    await listeners.open()
+    await listeners.listen(load_config(example(tmp_path)), "stripe")
     try:
         async with asyncio.timeout(30):
             yield Wire(listeners)

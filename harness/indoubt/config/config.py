@@ -10,6 +10,7 @@ from indoubt.config.model import Document, Operation, Provider, Service
 from indoubt.config.placeholders import names_in
 from indoubt.config.steps import Step
 from indoubt_providers import Profile, load_profile, profile_names
+from indoubt_providers import Provider as Fake
 
 PROVIDER_VALUES = ("url", "host", "port", "api_key", "webhook_secret", "window", "lag")
 
@@ -70,6 +71,31 @@ class Config:
     def window(self, provider: str) -> float | None:
         stated = self.providers[provider].window
         return self.profile(provider).window if stated is None else stated or None
+
+    def new_fake(self, provider: str, share_of_lag: float = 1.0) -> Fake:
+        lag = self.providers[provider].lag * share_of_lag
+        return Fake(self.profile(provider), window=self.window(provider), lag=lag)
+
+    def known(self, operation: str) -> dict[str, dict[str, str]]:
+        """The reasons for an operation's listed findings, by scenario and kind."""
+        known: dict[str, dict[str, str]] = {}
+        for entry in self.document.known:
+            if entry.subject in (None, operation):
+                known.setdefault(entry.scenario, {}).update(dict.fromkeys(entry.kind, entry.reason))
+        return known
+
+    @cached_property
+    def fixed_address(self) -> str | None:
+        """The key of an address that two runs at once would both use."""
+        if not {"port", "worker"} & set(names_in(self.service.url)):
+            return "service.url"
+        return next((f"providers.{name}.port" for name, provider in self.providers.items() if provider.port), None)
+
+    @property
+    def runs_in_parallel(self) -> bool:
+        """Whether several runs at once are known to stay out of each other's database."""
+        stated = self.document.parallel
+        return not self.fixed_address and ("worker" in self.placeholders if stated is None else stated)
 
     def provider_of(self, operation: str) -> str:
         return self.operations[operation].provider or next(iter(self.providers))

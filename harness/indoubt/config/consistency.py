@@ -9,6 +9,7 @@ from indoubt.config.model import DEFAULT_URL, EVERY_PROVIDER, Operation
 from indoubt.config.placeholders import PER_ACTION, names_in, parse, strings_in
 from indoubt.config.steps import Step
 from indoubt.errors import nearest
+from indoubt.vocabulary import FINDING_KINDS, FIVE_CHECKS
 from indoubt_providers import profile_names
 
 Problem = tuple[str, str]  # key, cause
@@ -18,8 +19,8 @@ _UNCLOSED = re.compile(r"\{([A-Za-z_][\w.]*)(?![\w.]*\s*[:,(])")
 
 def problems(config: Config) -> Iterator[Problem]:
     service = config.service
-    if not config.operations:
-        yield "operations", "nothing to check; add a table such as [operations.charge] with a `submit` step"
+    yield from _parallel(config)
+    yield from _known(config)
     if config.calls_service and not service.start and service.url == DEFAULT_URL:
         yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
     for name, provider in config.providers.items():
@@ -40,6 +41,26 @@ def problems(config: Config) -> Iterator[Problem]:
     for name, operation in config.operations.items():
         yield from _operation(config, f"operations.{name}", operation, [*known, *PER_ACTION])
         yield from _providers_of(config, f"operations.{name}", operation)
+
+
+def _parallel(config: Config) -> Iterator[Problem]:
+    if config.document.parallel and config.fixed_address:
+        yield "parallel", f"runs at the same time would all use `{config.fixed_address}`"
+    elif config.document.parallel and not {"data_dir", "worker"} & set(config.placeholders):
+        yield (
+            "parallel",
+            "nothing keeps the runs apart: put the service's state in {data_dir}, or name it with {worker}",
+        )
+
+
+def _known(config: Config) -> Iterator[Problem]:
+    for index, entry in enumerate(config.document.known):
+        if entry.subject and entry.subject not in config.operations:
+            hint = nearest(entry.subject, config.operations)
+            yield f"known[{index}].subject", f"no operation is called `{entry.subject}`; {hint}"
+        for kind in entry.kind:
+            if entry.scenario in FIVE_CHECKS and kind not in FINDING_KINDS:  # a user's scenario has kinds of its own
+                yield f"known[{index}].kind", f"no finding is of the kind `{kind}`; {nearest(kind, FINDING_KINDS)}"
 
 
 def _providers_of(config: Config, key: str, operation: Operation) -> Iterator[Problem]:

@@ -36,12 +36,20 @@ def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[
     file = Path(path)
     if file.is_dir():
         file /= "indoubt.toml"
-    written = _read(file)
+    config = check_config(_read(file), file, file.absolute().parent, os.environ if environ is None else environ)
+    if not config.operations:
+        raise _refusal(
+            file, [("operations", "nothing to check; add a table such as [operations.charge] with a `submit`")]
+        )
+    return config
+
+
+def check_config(written: dict[str, Any], file: Path, folder: Path, environ: Mapping[str, str]) -> Config:
     try:
         document = Document.model_validate(written)
     except ValidationError as error:
         raise _refusal(file, (_explain(detail, written) for detail in error.errors())) from None
-    config = Config(file, file.absolute().parent, document, dict(os.environ if environ is None else environ))
+    config = Config(file, folder, document, dict(environ))
     if found := list(problems(config)) or list(live_credentials(config)):
         raise _refusal(file, found)
     return config

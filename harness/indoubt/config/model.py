@@ -128,8 +128,23 @@ class Operation(Table):
         return self.policy.get(provider, self.policy.get(EVERY_PROVIDER))
 
 
+def _reason(text: str) -> str:
+    if not text.strip():
+        raise ValueError("say why the finding is accepted for now")
+    return text
+
+
+class Known(Table):
+    scenario: str
+    subject: str | None = None  # None: every operation
+    kind: OneOrMore[str]
+    reason: Annotated[str, AfterValidator(_reason)]
+
+
 class Document(Table):
     require: OneOrMore[str] = []
+    parallel: bool | None = None
+    known: OneOrMore[Known] = []
     service: Service = Field(default_factory=Service)
     gate: Gate = Field(default_factory=Gate)
     env: dict[str, Text] = {}

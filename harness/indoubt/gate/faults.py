@@ -32,14 +32,18 @@ class Hold:
             self._released.set()
 
     async def intercept(self, call: Call) -> Reply | None:
+        reply = self.take(call)
+        await self._released.wait()
+        return (reply or call.deliver().reply) if self._answer else None
+
+    def take(self, call: Call) -> Reply | None:
         reply = None
         if self._after_provider:
             reply = call.deliver(Fate.HELD_AFTER).reply
         else:
             call.withhold(Fate.HELD_BEFORE)
         self.calls.append(call)
-        await self._released.wait()
-        return (reply or call.deliver().reply) if self._answer else None
+        return reply
 
 
 class LoseReplies:

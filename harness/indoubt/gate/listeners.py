@@ -1,7 +1,6 @@
 """The gate's sockets. They are bound before mitmproxy is imported, so the service can boot meanwhile."""
 
 import asyncio
-import socket
 from collections.abc import Callable
 from functools import partial
 
@@ -12,25 +11,23 @@ from indoubt_providers import Reply, Request
 
 
 class Listeners:
-    def __init__(self, config: Config) -> None:
+    def __init__(self) -> None:
         self.board: Switchboard | None = None
-        self._sockets: dict[str, socket.socket] = {}
+        self.addresses: dict[str, tuple[str, int]] = {}
         self._servers: list[asyncio.Server] = []
         self._connections: dict[asyncio.StreamWriter, asyncio.Task[None] | None] = {}
-        host = config.document.gate.listen
-        for name, provider in config.providers.items():
-            try:
-                self._sockets[name] = socket.create_server((host, provider.port or 0), backlog=1024)
-            except OSError as error:
-                for bound in self._sockets.values():
-                    bound.close()
-                key = f"providers.{name}.port" if provider.port else "gate.listen"
-                raise ConfigError(f"{config.path}: {key}: cannot listen there: {error.strerror}") from None
-        self.addresses: dict[str, tuple[str, int]] = {name: sock.getsockname() for name, sock in self._sockets.items()}
 
-    async def open(self) -> None:
-        for name, sock in self._sockets.items():
-            self._servers.append(await asyncio.start_server(partial(self._serve, name), sock=sock, backlog=1024))
+    async def listen(self, config: Config, provider: str) -> None:
+        port = config.providers[provider].port
+        try:
+            server = await asyncio.start_server(
+                partial(self._serve, provider), config.document.gate.listen, port or 0, backlog=1024
+            )
+        except OSError as error:
+            key = f"providers.{provider}.port" if port else "gate.listen"
+            raise ConfigError(f"{config.path}: {key}: cannot listen there: {error.strerror}") from None
+        self._servers.append(server)
+        self.addresses[provider] = server.sockets[0].getsockname()
 
     async def close(self) -> None:
         for server in self._servers:

@@ -16,6 +16,7 @@ class Finding:
     fix: str
     action: int
     evidence: tuple[int, ...]  # places in the history
+    known: str = ""  # the config's reason for accepting it
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Result:
     experiments: int = 0
     watched: float = 0.0  # seconds for which the ledger was watched after the last step
     repeat: str = ""  # the command that runs it again
+    blocked_by: str = ""  # the scenario whose finding keeps this one from being judged
+    known: str = ""  # why it does not fail the run, although it is a fail or inconclusive
+    stale: tuple[str, ...] = ()  # about listed findings that did not reproduce
 
 
 @dataclass
@@ -55,7 +59,7 @@ class Run:
 
     @property
     def exit_status(self) -> int:
-        verdicts = {result.verdict for result in self.results}
+        verdicts = {Verdict.PASS if result.known else result.verdict for result in self.results}
         if Verdict.FAIL in verdicts:
             return 1
         unsure = self.stopped or Verdict.INCONCLUSIVE in verdicts or any(map(self.wrongly_skipped, self.results))

@@ -1,7 +1,7 @@
 """Judging one action, and making one result of a scenario's actions."""
 
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -89,39 +89,45 @@ def _standing(trials: Sequence[Trial]) -> list[Trial]:
     return list({(trial.story.began.experiment, trial.story.case): trial for trial in whole}.values())
 
 
-def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
-    """The trial to run again alone, until one non-pass is confirmed. Suspected failures go first."""
-    standing = _standing(trials)
-    settled = [trial for trial in standing if not trial.needs_confirming]
-    if any(trial.irrefutable for trial in trials) or any(trial.findings for trial in settled):
+def next_to_confirm(trials: Sequence[Trial], known: Collection[str] = ()) -> Trial | None:
+    """The trial to run again alone, until one non-pass is confirmed. A `known` kind must not hide a new one."""
+    confirmed = _confirmed(trials).keys()
+    if confirmed - set(known):
         return None
+    standing = _standing(trials)
     suspects = [trial for trial in standing if trial.needs_confirming]
-    if any(isinstance(trial.stop, Inconclusive) for trial in settled):
-        suspects = [trial for trial in suspects if trial.findings]
-    return min(suspects, key=lambda trial: not trial.findings, default=None)
+    failing = [trial for trial in suspects if {finding.kind for finding in trial.findings} - confirmed]
+    if any(isinstance(trial.stop, Inconclusive) and not trial.needs_confirming for trial in standing):
+        return next(iter(failing), None)
+    return next(iter(failing or [trial for trial in suspects if not trial.findings]), None)
+
+
+def _confirmed(trials: Sequence[Trial]) -> dict[str, Finding]:
+    """The first finding of each kind that needs no more proof."""
+    settled = (trial for trial in _standing(trials) if not trial.needs_confirming)
+    findings: dict[str, Finding] = {}
+    for finding in chain(*(trial.irrefutable for trial in trials), *(trial.findings for trial in settled)):
+        findings.setdefault(finding.kind, finding)
+    return findings
 
 
 def conclude(scenario: str, subject: str, trials: Sequence[Trial], repeat: str) -> Result:
     standing = _standing(trials)
     settled = [trial for trial in standing if not trial.needs_confirming]
-    found = chain(*(trial.irrefutable for trial in trials), *(trial.findings for trial in settled))
-    findings: dict[str, Finding] = {}
-    for finding in found:
-        findings.setdefault(finding.kind, finding)
-    unsure = [trial.stop for trial in settled if isinstance(trial.stop, Inconclusive)]
-    unsure += [Inconclusive("It did not pass in a shared round, and was not run alone.")] * (
-        len(standing) - len(settled)
-    )
+    findings = _confirmed(trials)
+    unsure = [trial.stop for trial in settled if isinstance(trial.stop, Inconclusive) and not trial.findings]
+    if not findings and len(settled) < len(standing):
+        unsure.append(Inconclusive("It did not pass in a shared round, and was not run alone."))
     skips = [trial.stop for trial in standing if isinstance(trial.stop, Skip)]
     passed = [trial for trial in settled if not trial.stop and not trial.findings]
     binding = [skip for skip in skips if not (passed and isinstance(skip, Moot))]
     notes = [note for trial in standing for note in trial.notes]
 
     reason = detail = ""
-    if findings:
+    if unsure:
+        verdict, reason, detail = Verdict.FAIL if findings else Verdict.INCONCLUSIVE, unsure[0].reason, unsure[0].detail
+    elif findings:
         verdict = Verdict.FAIL
-    elif unsure:
-        verdict, reason, detail = Verdict.INCONCLUSIVE, unsure[0].reason, unsure[0].detail
     elif binding or not passed:
         verdict, reason = (Verdict.SKIPPED, " ".join(dict.fromkeys(map(str, binding))) or "It has no case to try.")
     else:
@@ -138,6 +144,7 @@ def conclude(scenario: str, subject: str, trials: Sequence[Trial], repeat: str) 
         experiments=len(standing) - len(skips),
         watched=min((_watched(trial.story) for trial in passed), default=0.0),
         repeat=repeat,
+        blocked_by=unsure[0].blocked_by if unsure and isinstance(unsure[0], Unanswerable) else "",
     )
 
 

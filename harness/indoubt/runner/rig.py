@@ -34,9 +34,10 @@ class Rig:
 @asynccontextmanager
 async def open_rig(config: Config, worker: int, progress: Progress) -> AsyncIterator[Rig]:
     async with AsyncExitStack() as stack:
-        listeners = Listeners(config)
+        listeners = Listeners()
         stack.push_async_callback(listeners.close)
-        await listeners.open()
+        for name in config.providers:
+            await listeners.listen(config, name)
         port = stack.enter_context(reserve_port()).getsockname()[1]
         workspace = Workspace()
         stack.callback(workspace.close)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from indoubt.errors import Inconclusive, Moot, Skip
 from indoubt.history.events import Acted, Called, Ended, Routed
 from indoubt.history.log import only
+from indoubt.judge.known import excuse
 from indoubt.judge.results import Result, Run
 from indoubt.judge.story import Story
 from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm, our_bug
@@ -65,7 +66,8 @@ class Runner:
             for plan in self._new_plans(shared=False):
                 await self._round_of_one(plan, "running alone")
             for key in list(self._actions):
-                while key not in self._unstarted and (suspect := next_to_confirm(self._trials(*key))):
+                known = self._rig.config.known(key[1]).get(key[0], {})
+                while key not in self._unstarted and (suspect := next_to_confirm(self._trials(*key), known)):
                     await self._round_of_one(self._plans[suspect.story.action], "confirming alone")
         return self._report(stopped)
 
@@ -167,13 +169,17 @@ class Runner:
     def _report(self, stopped: Inconclusive | None) -> Run:
         rig = self._rig
         presentable = rig.history.presentable
+        results = [
+            excuse(self._result(scenario, subject, stopped), rig.config.known(subject.name))
+            for scenario, subject in self._selection
+        ]
         return Run(
             config=str(rig.config.path),
-            results=[self._result(scenario, subject, stopped) for scenario, subject in self._selection],
+            results=results,
             history=rig.history,
             service_starts=rig.service_starts,
             seconds=rig.history.now(),
-            notes=list(self._notes()),
+            notes=[*(note for result in results for note in result.stale), *self._notes()],
             stopped=presentable(stopped.reason) if stopped else "",
             stopped_detail="\n".join(map(presentable, stopped.detail.splitlines())) if stopped else "",
         )

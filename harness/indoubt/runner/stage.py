@@ -14,7 +14,6 @@ from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
 from indoubt.steps.caller import Caller
 from indoubt.steps.response import Response
-from indoubt_providers import Provider
 
 # A service counts `lag` from before it sends, and the gate from when the call arrives. Using less than
 # all of it keeps the provider's promise by the service's clock too.
@@ -31,14 +30,9 @@ class Stage:
         self.history = rig.history
         config = rig.config
         self.spec = config.service
-        providers = {
-            name: Provider(config.profile(name), window=config.window(name), lag=provider.lag * USABLE_LAG)
-            for name, provider in config.providers.items()
-        }
+        providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
-        data_dir = rig.workspace.new_path("data")
-        data_dir.mkdir()
-        settings = Settings(config, data_dir, rig.port, rig.worker, rig.listeners.addresses)
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.listeners.addresses)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
@@ -60,12 +54,8 @@ class Stage:
             self.history.record(Happened(what=Turn.READY))
 
     async def kill(self) -> None:
-        """The user's own `kill` if there is one, and otherwise all that we started."""
         self.history.record(Happened(what=Turn.KILLED))
-        if self.spec.kill:
-            await self.service.run_kill_command()
-        else:
-            await self.service.tree.kill()
+        await self.service.kill()
 
     async def restart(self) -> None:
         self.rig.progress("restarting the service on the same data")
@@ -135,6 +125,7 @@ class Stage:
         if self._recovery:
             self._recovery.cancel()
         await self.service.stop()
+        self.service.record_logs(self.history)
 
 
 @contextlib.asynccontextmanager

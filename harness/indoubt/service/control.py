@@ -90,9 +90,12 @@ class ServiceControl:
                 f"{failure}: waited {limit:g} s (`service.ready_within`) for {next(iter(pending))}.", self.log()
             ) from None
 
-    async def run_kill_command(self) -> None:
+    async def kill(self) -> None:
+        """With the user's own `kill` if there is one."""
         if self._spec.kill:
             await self._must_run("kill", self._spec.kill)
+        else:
+            await self.tree.kill()
 
     async def stop(self) -> None:
         try:

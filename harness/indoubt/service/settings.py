@@ -1,7 +1,6 @@
 """The values of the placeholders that hold for a whole service, and the environment that they make."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,6 +8,7 @@ from indoubt.config.config import Config
 from indoubt.config.placeholders import fill
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
+from indoubt.service.processes import Workspace
 
 
 def _seconds(value: float) -> float:
@@ -17,9 +17,11 @@ def _seconds(value: float) -> float:
 
 class Settings:
     def __init__(
-        self, config: Config, data_dir: Path, port: int, worker: int, addresses: Mapping[str, tuple[str, int]]
+        self, config: Config, workspace: Workspace, port: int, worker: int, addresses: Mapping[str, tuple[str, int]]
     ) -> None:
         self.config = config
+        data_dir = workspace.new_path("data")
+        data_dir.mkdir()
         self.values: dict[str, Any] = {
             "port": port,
             "data_dir": str(data_dir),

@@ -1,0 +1,1 @@
+"""The fakes, the gate and service control for hand-written tests, with a blocking interface."""

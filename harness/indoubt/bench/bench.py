@@ -1,0 +1,111 @@
+"""One test's fakes, gate, ledger and services."""
+
+import itertools
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from indoubt.bench.gate import EVERY_CALL, Gate
+from indoubt.bench.loop import BackgroundLoop
+from indoubt.bench.service import Service
+from indoubt.config.config import Config
+from indoubt.config.load import check_config
+from indoubt.errors import ConfigError
+from indoubt.gate.listeners import Listeners
+from indoubt.gate.switchboard import Switchboard
+from indoubt.gate.ties import Ties
+from indoubt.history.log import History
+from indoubt.service.ports import reserve_port
+from indoubt.service.processes import Workspace
+from indoubt.service.settings import Settings
+from indoubt_providers import Attempt, Effect, Provider
+
+
+@dataclass(frozen=True)
+class FakeProvider:
+    host: str
+    port: int
+    api_key: str
+    fake: Provider
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.host}:{self.port}"
+
+    def advance(self, seconds: float) -> None:
+        """Moves the provider's clock, to expire keys or let a search catch up."""
+        self.fake.clock.advance(seconds)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The ledgers of all of a test's fakes."""
+
+    _providers: Mapping[str, Provider]
+
+    @property
+    def effects(self) -> list[Effect]:
+        """Money moved and mail accepted."""
+        return list(itertools.chain(*(provider.ledger.effects for provider in self._providers.values())))
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """Every request that a provider got, whatever came of it."""
+        return list(itertools.chain(*(provider.ledger.attempts for provider in self._providers.values())))
+
+    def __repr__(self) -> str:
+        return f"Ledger({'; '.join(f'{effect.kind} {effect.summary}' for effect in self.effects)})"
+
+
+class Bench:
+    def __init__(self, folder: Path, worker: int = 0) -> None:
+        """Commands run in `folder`."""
+        self._folder, self._worker = folder, worker
+        self._cleanup = ExitStack()
+        self._loop = BackgroundLoop()
+        self._cleanup.callback(self._loop.close)
+        self._tables: dict[str, dict[str, Any]] = {}
+        self._fakes: dict[str, Provider] = {}
+        self._listeners = Listeners()
+        self._cleanup.callback(lambda: self._loop.wait(self._listeners.close()))
+        board = self._listeners.board = Switchboard(History(), self._fakes, Ties())
+        board.sole = EVERY_CALL
+        self.gate = Gate(self._loop, board)
+        self.ledger = Ledger(self._fakes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def provider(self, name: str, **table: Any) -> FakeProvider:
+        """Takes the keys of a config's `[providers.NAME]`."""
+        if name in self._tables:
+            raise ConfigError(f"a provider is already called `{name}`; give the second another name and a `profile`")
+        config = self._config("indoubt_provider", {"providers": {name: table}}, {})
+        self._tables[name] = table
+        fake = self._fakes[name] = config.new_fake(name)
+        self._loop.wait(self._listeners.listen(config, name))
+        return FakeProvider(*self._listeners.addresses[name], fake.profile.api_key, fake)
+
+    def service(self, start: Any, env: Mapping[str, Any] | None = None, **table: Any) -> Service:
+        """Takes the keys of a config's `[service]`, and its `[env]`. The service is ready when this returns."""
+        written = {"service": {"start": start, **table}, "env": dict(env or {}), "providers": self._tables}
+        config = self._config("indoubt_service", written, os.environ)
+        port = self._cleanup.enter_context(reserve_port()).getsockname()[1]
+        workspace = Workspace()
+        self._cleanup.callback(workspace.close)
+        service = Service(
+            self._loop, Settings(config, workspace, port, self._worker, self._listeners.addresses), workspace
+        )
+        self._cleanup.callback(service.stop)
+        service.set_up()
+        service.start()
+        return service
+
+    def _config(self, source: str, written: dict[str, Any], environ: Mapping[str, str]) -> Config:
+        return check_config(written, Path(source), self._folder, environ)

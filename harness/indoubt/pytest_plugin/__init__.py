@@ -1,0 +1,98 @@
+"""The pytest plugin. Every pytest run imports this file, so it imports nothing more until a config is collected.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from indoubt.bench.bench import Bench, FakeProvider, Ledger
+    from indoubt.bench.gate import Gate
+    from indoubt.bench.service import Service
+
+_GROUPING = ("loadgroup", "loadfile", "loadscope", "each")  # xdist modes that never split a group among workers
+_worker_numbers = itertools.count()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("indoubt")
+    group.addoption("--indoubt-isolate", action="store_true", help="give each experiment a fresh service")
+    group.addoption("--indoubt-strict", action="store_true", help="a skipped scenario fails")
+    group.addoption("--indoubt-reports", metavar="DIR", help="write each run's HTML and JSON reports there")
+    parser.addini("indoubt_files", "patterns of configs to collect without naming them", type="args", default=[])
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix != ".toml":
+        return None
+    # A config runs `setup` and kills processes, so it is never collected just for lying in a folder.
+    listed = any(file_path.match(pattern) for pattern in parent.config.getini("indoubt_files"))
+    if not (listed or (parent.session.isinitpath(file_path) and _is_config(file_path))):
+        return None
+    from indoubt.pytest_plugin.collection import ConfigFile
+
+    return ConfigFile.from_parent(parent, path=file_path)
+
+
+def _is_config(file: Path) -> bool:
+    return file.suffix == ".toml" and (
+        "indoubt" in file.name or (file.is_file() and b"[operations" in file.read_bytes())
+    )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """On xdist's controller. Its default would deal one config's tests out to all workers."""
+    config: pytest.Config = node.config
+    named = (config.invocation_params.dir / argument.partition("::")[0] for argument in config.args)
+    if config.option.dist not in _GROUPING and (config.getini("indoubt_files") or any(map(_is_config, named))):
+        config.option.dist = "loadgroup"
+    node.workerinput["indoubt"] = {"worker": next(_worker_numbers), "dist": config.option.dist}
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if getattr(config, "workerinput", {}).get("indoubt", {}).get("dist") == "loadgroup":
+        config.option.loadgroup = True  # a worker reads the command line again, where this may not stand
+
+
+def worker_number(config: pytest.Config) -> int:
+    return int(getattr(config, "workerinput", {}).get("indoubt", {}).get("worker", 0))
+
+
+@pytest.fixture
+def _indoubt_bench(request: pytest.FixtureRequest) -> Iterator[Bench]:
+    from indoubt.bench.bench import Bench
+
+    with Bench(request.path.parent, worker_number(request.config)) as bench:
+        yield bench
+
+
+@pytest.fixture
+def indoubt_provider(_indoubt_bench: Bench) -> Callable[..., FakeProvider]:
+    """Starts a fake provider behind the gate: `indoubt_provider("stripe", window="none").url`."""
+    return _indoubt_bench.provider
+
+
+@pytest.fixture
+def indoubt_gate(_indoubt_bench: Bench) -> Gate:
+    """Faults for calls to the fakes: `with indoubt_gate.lose_acks(): ...`."""
+    return _indoubt_bench.gate
+
+
+@pytest.fixture
+def indoubt_ledger(_indoubt_bench: Bench) -> Ledger:
+    """What really happened at the fakes: `indoubt_ledger.effects` and `.attempts`."""
+    return _indoubt_bench.ledger
+
+
+@pytest.fixture
+def indoubt_service(_indoubt_bench: Bench) -> Callable[..., Service]:
+    """Starts a service that the test can kill: `indoubt_service("python shop.py", env={"PORT": "{port}"})`."""
+    return _indoubt_bench.service
