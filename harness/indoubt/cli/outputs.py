@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from indoubt.report.terminal import Terminal
 
 _STANDARD_OUTPUT = "-"
-_FORMATS = {"json": ("saved", "the results and the history")}
+_FORMATS = {  # option: the module of indoubt.report that has its `to_` function, and what it writes
+    "json": ("saved", "the results and the history"),
+    "junit": ("junit", "JUnit XML"),
+    "html": ("html", "a self-contained page with a diagram of each finding"),
+    "markdown": ("markdown", "a summary for a CI job"),
+}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +31,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def require_writable(options: argparse.Namespace, source: Path) -> None:
     """Before the run, so that a long one is not lost to a mistyped path."""
+    taken: dict[str, str] = {}
     for name, target in _targets(options).items():
+        if (other := taken.setdefault(os.path.realpath(target), name)) != name:
+            raise ConfigError(f"--{name} {target}: --{other} is written there too; give each its own file")
         if target == _STANDARD_OUTPUT:
             continue
         file = Path(target)
@@ -51,7 +59,7 @@ def write(options: argparse.Namespace, run: Run, shown_on: Terminal) -> None:
         for name, target in _targets(options).items():
             content = getattr(import_module(f"indoubt.report.{_FORMATS[name][0]}"), f"to_{name}")(run)
             if target == _STANDARD_OUTPUT:
-                sys.stdout.write(content)
+                sys.stdout.buffer.write(content.encode())  # the formats declare UTF-8, whatever the locale
             else:
                 Path(target).write_text(content, encoding="utf-8")
     except OSError as error:

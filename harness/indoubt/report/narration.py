@@ -1,6 +1,7 @@
 """Events in words."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from indoubt.history.events import Acted, Asked, Began, Called, Event, Fate, Happened, Replied, Routed, Turn
@@ -9,6 +10,7 @@ from indoubt.judge.results import Finding
 
 _LONGEST_QUOTE = 160
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CODE = re.compile(r"`([^`\n]+)`")
 
 _TURNS = {
     Turn.KILLED: "killed",
@@ -34,12 +36,19 @@ class Line(NamedTuple):
 
 def printable(text: str) -> str:
     """A service's text must not be able to move the cursor, or break an XML file."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
     text = printable(" ".join(text.split()))
     return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def code_spans(text: str) -> Iterator[tuple[str, bool]]:
+    """The pieces of a message, each with whether it stood between backticks."""
+    return ((piece, bool(place % 2)) for place, piece in enumerate(_CODE.split(text)) if piece)
 
 
 def step_name(event: Asked | Replied) -> str:
@@ -50,22 +59,22 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
     """Who did it, and what."""
     match event:
         case Asked():
-            return "caller", f"{step_name(event)}: {quoted(event.request)}"
+            return "caller", f"{printable(step_name(event))}: {quoted(event.request)}"
         case Replied():
             claim = f" = {event.answer}" if event.answer.understood else ""
-            return "service", f"answers {step_name(event)}: {quoted(event.text)}{claim}"
+            return "service", f"answers {printable(step_name(event))}: {quoted(event.text)}{claim}"
         case Called():
-            return "service", f"calls {event.provider}: {quoted(event.route)}{_key(event.key)}"
+            return "service", f"calls {printable(event.provider)}: {quoted(event.route)}, {key_of(event)}"
         case Routed():
             call = next(only(Called, [history.events[event.call]]))
             return "gate", f"{quoted(call.route)}: {_FATES[event.fate]}"
         case Acted():
-            return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}{_key(event.key)}"
+            return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}"
         case Happened():
             return "gate" if event.what in (Turn.CUT_OFF, Turn.ONLINE) else "service", _TURNS.get(
                 event.what, event.what
             )
-    raise TypeError(f"{event} is not evidence")
+    return "indoubt", type(event).__name__.lower()
 
 
 def evidence(finding: Finding, history: History) -> list[Line]:
@@ -79,5 +88,5 @@ def experiment_of(action: int, history: History) -> str:
     return f"{began.experiment}{separator}{began.case}".strip()
 
 
-def _key(key: str | None) -> str:
-    return f", key {quoted(key, 60)}" if key else ", no key"
+def key_of(event: Called | Acted) -> str:
+    return f"key {quoted(event.key, 60)}" if event.key else "no key"

@@ -4,23 +4,47 @@ from collections import Counter
 from collections.abc import Iterator
 
 from indoubt.history.log import History
-from indoubt.judge.results import Result, Run
+from indoubt.judge.results import Finding, Result, Run
 from indoubt.report.narration import evidence, experiment_of, printable
 from indoubt.vocabulary import FIVE_CHECKS, Verdict
 
 Styled = list[tuple[str, str]]  # one line: pieces of text, each with a style
 
-COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", Verdict.SKIPPED: "dim"}
+KNOWN = "known"
+COLOURS: dict[str, str] = {
+    Verdict.PASS: "green",
+    Verdict.FAIL: "red",
+    Verdict.INCONCLUSIVE: "yellow",
+    KNOWN: "magenta",
+    Verdict.SKIPPED: "dim",
+}
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def standing(result: Result) -> str:
+    """Its verdict, or "known" where the config accepts it."""
+    return KNOWN if result.known else result.verdict
+
+
+def finding_standing(finding: Finding) -> str:
+    return KNOWN if finding.known else Verdict.FAIL
+
+
+def title(result: Result) -> str:
+    return printable(f"{result.scenario} ({result.subject})")
+
+
+def cost(run: Run) -> str:
+    return f"{plural(run.service_starts, 'service start')}, {run.seconds:.1f} s"
+
+
 def headline(run: Run) -> str:
-    counts = Counter(result.verdict for result in run.results)
-    words = {Verdict.PASS: "passed", Verdict.FAIL: "failed"}
-    tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in Verdict if counts[verdict])
+    counts = Counter(map(standing, run.results))
+    words: dict[str, str] = {Verdict.PASS: "passed", Verdict.FAIL: "failed"}
+    tally = ", ".join(f"{counts[one]} {words.get(one, one)}" for one in COLOURS if counts[one])
     return f"{run.checks_run} of {len(FIVE_CHECKS)} checks ran: {tally or 'nothing was selected'}"
 
 
@@ -30,40 +54,53 @@ def gist(run: Run, result: Result) -> str:
         return f"{plural(result.experiments, 'experiment')}, watched {result.watched:.1f} s after the last step"
     if result.verdict is Verdict.SKIPPED:
         return printable(result.reason) + (" It is required." if run.wrongly_skipped(result) else "")
-    return ", ".join(finding.kind for finding in result.findings)
+    if result.known:
+        return printable(f"{', '.join(finding.kind for finding in result.findings) or result.verdict}: {result.known}")
+    return ", ".join(finding.kind + " (known)" * bool(finding.known) for finding in result.findings)
+
+
+def outline(run: Run, result: Result) -> str:
+    """The gist, for a table that may be read without the explanations."""
+    return gist(run, result) or printable(result.reason)
 
 
 def remarks(run: Run) -> list[str]:
-    own = (f"{result.scenario} ({result.subject}): {note}" for result in run.results for note in result.notes)
+    own = (f"{title(result)}: {note}" for result in run.results for note in result.notes)
     return [printable(note) for note in (*own, *run.notes)]
 
 
 def summary(run: Run) -> Iterator[Styled]:
-    yield [(headline(run), "bold"), (f" ({plural(run.service_starts, 'service start')}, {run.seconds:.1f} s)", "dim")]
+    yield [(headline(run), "bold"), (f" ({cost(run)})", "dim")]
     scenario_width = max((len(result.scenario) for result in run.results), default=0)
     subject_width = max((len(result.subject) for result in run.results), default=0)
     for result in run.results:
         name = f"{result.scenario:{scenario_width}}  {printable(result.subject):{subject_width}}"
-        yield [(f"  {result.verdict:12}", COLOURS[result.verdict]), (f"  {name}  ", ""), (gist(run, result), "dim")]
+        word = standing(result)
+        yield [(f"  {word:12}", COLOURS[word]), (f"  {name}  ", ""), (gist(run, result), "dim")]
 
 
 def explanation(result: Result, history: History) -> Iterator[Styled]:
     """Why a result is a failure, or inconclusive."""
-    title = f"{result.scenario} ({printable(result.subject)})"
     for finding in result.findings:
-        yield [(f"FAIL {title}: {finding.kind}", "bold red")]
+        word = finding_standing(finding)
+        yield [(f"{word.upper()} {title(result)}: {finding.kind}", f"bold {COLOURS[word]}")]
         yield [(f"  {printable(finding.message)}", "bold")]
+        yield from _accepted(finding.known)
         yield [(f"  Experiment: {printable(experiment_of(finding.action, history))}", "dim")]
         yield []
-        for line in evidence(finding, history):
-            style = "red" if line.who == "ledger" else ""
-            yield [(f"    {line.at:6.2f}s  {line.who:8}", "dim"), (line.text, style)]
+        yield from proof(finding, history)
         yield []
-        yield [("  Usual fix: ", "bold"), (finding.fix, "")]
+        yield [("  Usual fix: ", "bold"), (printable(finding.fix), "")]
         yield [("  Repeat:    ", "bold"), (printable(result.repeat), "")]
         yield []
     if result.verdict is Verdict.INCONCLUSIVE:
-        yield from _doubt(f"INCONCLUSIVE {title}", result.reason, result.detail)
+        heading = f"KNOWN {title(result)}: inconclusive" if result.known else f"INCONCLUSIVE {title(result)}"
+        yield from _doubt(heading, result.reason, result.detail, result.known)
+
+
+def proof(finding: Finding, history: History) -> Iterator[Styled]:
+    for line in evidence(finding, history):
+        yield [(f"    {line.at:6.2f}s  {line.who:8}", "dim"), (line.text, "red" if line.who == "ledger" else "")]
 
 
 def stop(run: Run) -> Iterator[Styled]:
@@ -87,9 +124,15 @@ def plain(lines: Iterator[Styled]) -> str:
     return "\n".join("".join(text for text, _ in line).rstrip() for line in lines).strip()
 
 
-def _doubt(title: str, reason: str, detail: str) -> Iterator[Styled]:
-    yield [(title, "bold yellow")]
+def _accepted(known: str) -> Iterator[Styled]:
+    if known:
+        yield [(f"  Accepted in the config: {printable(known)}", COLOURS[KNOWN])]
+
+
+def _doubt(heading: str, reason: str, detail: str, known: str = "") -> Iterator[Styled]:
+    yield [(heading, f"bold {COLOURS[KNOWN if known else Verdict.INCONCLUSIVE]}")]
     yield [(f"  {printable(reason)}", "bold")]
+    yield from _accepted(known)
     for line in printable(detail).splitlines():
         yield [("    | ", "dim"), (line, "")]  # the bar keeps a CI runner from reading a service's line as a command
     yield []
