@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from indoubt.catalogue import installed_scenarios, require_known
 from indoubt.config.config import Config
 from indoubt.config.load import load_config
+from indoubt.errors import ConfigError, nearest
 from indoubt.judge.results import Run
 from indoubt.runner.rig import open_rig
 from indoubt.runner.runner import Runner
@@ -23,13 +24,16 @@ def select(
     listed = (entry.scenario for entry in config.document.known)
     require_known(listed, [*installed, *scenarios], f"{config.path}: known.scenario")
     subjects = [Subject(name, config) for name in config.operations]
-    pairs = [(scenario, subject) for scenario in scenarios for subject in subjects]
-    names = [(scenario.id, f"{scenario.id}:{subject.name}") for scenario, subject in pairs]
-    require_known((name for name in only if not any(name in pair for pair in names)), scenarios, "--only")
+    for scenario_id, _, operation in (name.partition(":") for name in only):
+        require_known([scenario_id], scenarios, "--only")
+        if operation and operation not in config.operations:
+            raise ConfigError(f"--only: no operation is called `{operation}`; {nearest(operation, config.operations)}")
+    wanted = set(only)
     return [
         (scenario, subject)
-        for (scenario, subject), called in zip(pairs, names, strict=True)
-        if scenario.concerns(subject) and (not only or set(called) & set(only))
+        for scenario in scenarios
+        for subject in subjects
+        if scenario.concerns(subject) and (not wanted or {scenario.id, f"{scenario.id}:{subject.name}"} & wanted)
     ]
 
 

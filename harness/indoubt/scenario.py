@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
     Script = Callable[[Action, str], Awaitable[None]]
 
-S = TypeVar("S", bound="Script")
+S = TypeVar("S", bound=Callable[..., Awaitable[None]])
 
 
 @dataclass
@@ -73,14 +74,11 @@ def unmet(needs: Iterable[Need], subject: Subject) -> str:
 
 @dataclass(frozen=True)
 class Experiment:
+    name: str
     script: Script
     check: Check
     cases: Callable[[Subject], Iterable[str]]
     needs: tuple[Need, ...]
-
-    @property
-    def name(self) -> str:
-        return self.script.__name__.replace("_", " ")
 
 
 @dataclass
@@ -97,12 +95,14 @@ class Scenario:
         cases: Iterable[str] | Callable[[Subject], Iterable[str]] = ("",),
         needs: tuple[Need, ...] = (),
     ) -> Callable[[S], S]:
-        """Declares `async def script(action, case)`. It runs once for each case, on an action of its own."""
+        """Declares `async def script(action)` or `script(action, case)`. Each case runs on an action of its own."""
 
         def declare(script: S) -> S:
+            takes_case = len(inspect.signature(script).parameters) > 1
             fixed = tuple(cases) if isinstance(cases, Iterable) else ()
             cases_of = (lambda _: fixed) if isinstance(cases, Iterable) else cases
-            self.experiments.append(Experiment(script, check, cases_of, needs))
+            run: Script = script if takes_case else lambda action, _: script(action)
+            self.experiments.append(Experiment(script.__name__.replace("_", " "), run, check, cases_of, needs))
             return script
 
         return declare

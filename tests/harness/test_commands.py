@@ -63,6 +63,7 @@ def test_what_a_skip_does_to_the_exit_status(tmp_path, required, options, status
         (("quiet", "quite"), [], "did you mean `quiet`?"),
         (('"retry-unknown"', '"retry-unkown"'), [], "require: no scenario is called `retry-unkown`"),
         (("", ""), ["--only", "crash"], "--only: no scenario is called `crash`"),
+        (("", ""), ["--only", "retry-unknown:chrage"], "no operation is called `chrage`; did you mean `charge`?"),
         (("", ""), ["--json", "indoubt.toml"], "would overwrite"),
         (("", ""), ["--json", "."], "not a file that can be written"),
     ],
@@ -117,6 +118,12 @@ def test_the_starter_config_is_valid_and_never_overwritten(tmp_path, provider):
     assert indoubt("init", "--provider", provider, cwd=tmp_path).returncode == 0
     assert indoubt("list", "indoubt.toml", cwd=tmp_path).returncode == 0
     assert indoubt("init", "--start", "true", cwd=tmp_path).returncode == 2
+
+
+def test_init_takes_a_command(tmp_path):
+    done = indoubt("init", "--submit", "echo paid {id}", cwd=tmp_path)
+    assert (done.returncode, "The fake stripe saw no call" in done.stdout) == (3, True)
+    assert 'submit = { run = "echo paid {id}" }' in (tmp_path / "indoubt.toml").read_text()
 
 
 def test_a_terminal_gets_one_live_line_and_colour(tmp_path):

@@ -45,6 +45,8 @@ MISTAKES = [
     ("python service.py", "python 'service.py", "service.start: cannot split the command"),
     ('start = "python service.py"', "", "service.start: `http` steps need a service"),
     ('policy = "refuse"', 'once_per = "order"', "operations.charge.once_per: `prepare` captures no `order`"),
+    ("charge.answers]", "chrage.answers]", "operations.chrage: `submit` is required; did you mean `charge`?"),
+    ("POST /charges", "./pay.sh charge", 'for a command, write run = "..."'),
     ("submit =", "retry =", "operations.charge: `submit` is required"),
     ("[env]", "x = " + "[" * 40 + "]" * 40 + "\n[env]", "nested deeper than the limit"),
     ("[env]", "x = " + "[" * 4000 + "]" * 4000 + "\n[env]", "nested deeper than the limit"),

@@ -92,6 +92,7 @@ def test_a_service_that_does_not_start_is_reported_with_the_end_of_its_log(tmp_p
     ("start", "message"),
     [
         ('start = "no-such-program"', "Cannot run `no-such-program`"),
+        ('start = "true"', "it exited with status 0 and left nothing running"),
         ('start = "sleep 60"\nready_within = "300ms"', "to accept connections"),
         ('start = "python service.py"\nready = "GET /nothing"\nready_within = "5s"', "`GET /nothing` to succeed"),
         ('start = { web = "python service.py", jobs = "false" }', "`jobs` exited with status 1"),

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ def add_command(commands: Any) -> None:
     parser.add_argument(
         "--start", metavar="COMMAND", help='starts the service, such as "uvicorn app:app --port {port}"'
     )
-    parser.add_argument("--submit", metavar="REQUEST", help='asks for the effect, such as "POST /charges"')
+    parser.add_argument(
+        "--submit", metavar="REQUEST", help='asks for the effect, such as "POST /charges", or a command'
+    )
     parser.add_argument("--status", metavar="REQUEST", help='reads its state, such as "GET /charges/{id}"')
     parser.add_argument("--provider", choices=profile_names(), help="default: stripe")
     parser.set_defaults(handler=_init)
@@ -43,7 +46,7 @@ def _init(options: argparse.Namespace) -> int:
         usual = (command for marker, command in _USUAL_STARTS.items() if (file.parent / marker).exists())
         _write(file, _starter(options, options.start or next(usual, None)))
         terminal.say(f"Wrote {file}.")
-        if not options.start:  # nothing is run on a guess
+        if not options.start and (not options.submit or _is_request(options.submit)):  # nothing runs on a guess
             terminal.say("Edit the lines marked EDIT, then run `indoubt init` again to try its control run.")
             return 0
     return _try_control(file)
@@ -54,9 +57,14 @@ def _starter(options: argparse.Namespace, start: str | None) -> str:
 
     templates = Environment(loader=PackageLoader("indoubt.cli", "."), keep_trailing_newline=True, trim_blocks=True)
     templates.filters["toml"] = lambda text: json.dumps(text, ensure_ascii=False)
+    templates.tests["request"] = _is_request
     return templates.get_template("starter.toml.j2").render(
         start=start, submit=options.submit, status=options.status, provider=options.provider or "stripe"
     )
+
+
+def _is_request(step: str) -> bool:
+    return bool(re.match(r"[A-Z]+ +(/|https?:|\{)", step))
 
 
 def _try_control(file: Path) -> int:
@@ -75,7 +83,8 @@ def _try_control(file: Path) -> int:
         terminal.say("Edit the config, then run `indoubt init` again.")
         return 3
     for name, control in finished.history.controls.items():
-        terminal.say(f"The control run of `{name}` passed: {', '.join(map(str, control.effects))}.", "green")
+        effects = ", ".join(f"{effect.provider} {effect.kind}" for effect in control.effects)
+        terminal.say(f"The control run of `{name}` passed: {effects}.", "green")
 
     pairs = select(config)
     locked = {scenario.id: lacking for scenario, subject in pairs if (lacking := unmet(scenario.needs, subject))}

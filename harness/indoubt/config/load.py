@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +105,10 @@ def _explain_syntax(error: str, text: str) -> str:
 def _explain(error: ErrorDetails, written: Any) -> Problem:
     # Short forms are expanded before they are checked, so keep only the part of the path that the user wrote.
     key = ""
+    siblings: list[str] = []
     for part in error["loc"]:
         if isinstance(written, dict) and part in written:
+            siblings = [name for name in written if name != part]
             key, written = f"{key}.{part}", written[part]
         elif isinstance(written, list) and isinstance(part, int) and part < len(written):
             key, written = f"{key}[{part}]", written[part]
@@ -116,6 +119,9 @@ def _explain(error: ErrorDetails, written: Any) -> Problem:
         cause = str(raised)
     elif error["type"] == "missing":
         cause = f"`{error['loc'][-1]}` is required"
+        # [operations.chrage.answers] makes a second operation that has nothing else.
+        if meant := get_close_matches(key.rpartition(".")[2], siblings, n=1):
+            cause += f"; did you mean `{meant[0]}`?"
     else:
         cause = f"expected {_EXPECTED[error['type']]}" if error["type"] in _EXPECTED else error["msg"].lower()
     return key.removeprefix("."), cause

@@ -19,6 +19,8 @@ class RequestLine(NamedTuple):
 
 def _request_line(written: Any) -> RequestLine:
     match written.split(None, 1) if isinstance(written, str) else None:
+        case [method, _] if "/" in method or "." in method:
+            raise ValueError(f'`{method}` is not an HTTP method; for a command, write run = "..."')
         case [method, _] if method.lower() not in _METHODS:
             meant = re.sub("`.*?`", lambda name: name[0].upper(), nearest(method, _METHODS))
             raise ValueError(f"`{method}` is not an HTTP method; {meant}")

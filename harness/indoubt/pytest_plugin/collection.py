@@ -35,7 +35,8 @@ class ConfigFile(pytest.File):
         self._runs: dict[int, Run | ConfigError] = {}
         self.test_count = len(pairs)
         for (scenario, subject), (share, group) in zip(pairs, placed, strict=True):
-            name = f"{scenario.id}[{printable(subject.name)}]"
+            # No brackets or `::`, which pytest reads as parts of an id: `--lf` would not find the test again.
+            name = f"{scenario.id}:" + re.sub(r"[^\w.-]", "_", subject.name)
             item = ScenarioTest.from_parent(self, name=name, scenario=scenario.id, subject=subject.name, share=share)
             if self.config.pluginmanager.has_plugin("xdist"):
                 item.add_marker(pytest.mark.xdist_group(group))

@@ -19,6 +19,7 @@ from indoubt.service.settings import Settings
 from indoubt.waiting import poll
 
 _SETUP_LIMIT = 600.0
+_PORT_RELEASE_LIMIT = 2.0  # the system may close a killed listener a moment after the process is gone
 _KEPT_LOG_BYTES = 32_000
 
 Probe = Callable[[], Awaitable[bool]]
@@ -57,7 +58,7 @@ class ServiceControl:
             return not await accepts(*address)
 
         # With a `kill` of the user's own, part of the service may rightly stay up.
-        if self._listens and not self._spec.kill and not await poll(is_free, 1 if self.starts else 0):
+        if self._listens and not self._spec.kill and not await poll(is_free, _PORT_RELEASE_LIMIT, 0.05):
             raise Inconclusive(f"Something that indoubt did not start is already listening on {self._settings.url}.")
         self.starts += 1
         self._running = []
@@ -76,7 +77,10 @@ class ServiceControl:
             if death := self.death():
                 raise Inconclusive(f"{failure}: {death}.", self.log())
             for awaited, probe in list(pending.items()):
+                gone = self._all_exited()  # before the probe: a process may log its line and then exit
                 if not await probe():
+                    if gone:
+                        raise Inconclusive(f"{failure}: it exited with status 0 and left nothing running.", self.log())
                     return False
                 del pending[awaited]
             return True
@@ -111,6 +115,11 @@ class ServiceControl:
                 who = "it" if len(self._running) == 1 else f"`{running.name}`"
                 return f"{who} exited with status {status}" if status > 0 else f"{who} died of signal {-status}"
         return None
+
+    def _all_exited(self) -> bool:
+        """A service with its own `kill` or `url` may live on elsewhere, as a container does."""
+        exited = self._running and all(running.process.returncode == 0 for running in self._running)
+        return bool(exited) and not self._spec.kill and self._spec.url == DEFAULT_URL and self.tree.is_empty
 
     def log(self) -> str:
         """The end of each process's log."""

@@ -99,6 +99,10 @@ class Tree:
         errors.unlink()
         return result
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(_is_alive, warden.find_tree(self._mark, self._sessions)))
+
     async def kill(self) -> None:
         sessions = dict(self._sessions)
         killed = warden.kill_tree(self._mark, sessions)
@@ -114,7 +118,8 @@ class Tree:
 
 def _is_alive(process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # The first thread turns zombie while the others still hold the process's ports and locks.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     return False
 
 

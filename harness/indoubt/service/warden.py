@@ -23,14 +23,14 @@ def kill_tree(mark: str, sessions: Collection[int]) -> list[psutil.Process]:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(session, signal.SIGSTOP)
     stopped: set[psutil.Process] = set()
-    while found := _members(mark, sessions) - stopped:
+    while found := find_tree(mark, sessions) - stopped:
         _signal(found, signal.SIGSTOP)
         stopped |= found
     _signal(stopped, signal.SIGKILL)
     return list(stopped)
 
 
-def _members(mark: str, sessions: Collection[int]) -> set[psutil.Process]:
+def find_tree(mark: str, sessions: Collection[int]) -> set[psutil.Process]:
     members: list[psutil.Process] = []
     children: defaultdict[int, list[psutil.Process]] = defaultdict(list)
     for pid in psutil.pids():
