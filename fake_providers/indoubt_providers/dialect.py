@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from .errors import Refusal
-from .wire import Effect, Reply, Request
+from .wire import Callback, Effect, Notice, Reply, Request
 
 State = TypeVar("State")
 Json = dict[str, Any]
@@ -29,6 +29,7 @@ class Call:
     found_nothing: bool = False
     effects: list[Effect] = field(default_factory=list)
     issued: list[str] = field(default_factory=list)
+    notices: list[Notice] | None = None  # None: nobody listens, so none is built
 
     @property
     def id(self) -> str:
@@ -116,6 +117,10 @@ class Dialect(ABC, Generic[State]):
     def reply(self, status: int, body: Json) -> Reply:
         """The part of an answer that a key stores."""
         return Reply(status, {"content-type": "application/json"}, json.dumps(body).encode())
+
+    def sign(self, notice: Notice, url: str, secret: str, now: float) -> Callback:
+        """Only a dialect that makes notices needs this."""
+        raise NotImplementedError
 
     def fresh_headers(self, reply: Reply, key: str | None, *, replayed: bool) -> dict[str, str]:
         """Headers made anew for each answer, a replay included."""

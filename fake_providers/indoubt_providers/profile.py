@@ -1,22 +1,24 @@
 """Everything that sets one provider apart, and the built-in ones by name."""
 
+import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
+from . import profiles
 from .dialect import Dialect
 from .errors import CommonErrors
 from .keys import KeyRules
 
-_BUILT_IN = ("resend", "stripe")  # each is a module here that has a PROFILE
+_BUILT_IN = tuple(module.name for module in pkgutil.iter_modules(profiles.__path__) if module.name[0] != "_")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Profile:
     name: str
-    hosts: tuple[str, ...]  # the real ones
+    hosts: tuple[str, ...]  # the real ones, live and sandbox; `*` stands for any text
     window: float | None  # the documented life of a key in seconds; None where there are no keys
     api_key: str  # a test key that the fake and the provider's SDKs accept
     webhook_secret: str
@@ -26,6 +28,8 @@ class Profile:
     errors: CommonErrors
     max_body_bytes: int
     dialect: Callable[[], Dialect[Any]]
+    protocol: Literal["http", "smtp"] = "http"
+    assumed: tuple[str, ...] = ()  # behaviour that the provider's own docs and SDKs do not confirm, for the docs
 
 
 def profile_names() -> list[str]:
@@ -35,5 +39,5 @@ def profile_names() -> list[str]:
 def load_profile(name: str) -> Profile:
     if name not in _BUILT_IN:
         raise LookupError(f"There is no profile {name!r}. The profiles are: {', '.join(_BUILT_IN)}.")
-    profile: Profile = import_module(f"{__package__}.{name}").PROFILE
+    profile: Profile = import_module(f"{profiles.__name__}.{name}").PROFILE
     return profile

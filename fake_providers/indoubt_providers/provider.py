@@ -1,6 +1,7 @@
 """A request's way through a fake: decode, authenticate, claim the key, execute, record."""
 
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import EllipsisType
@@ -14,7 +15,7 @@ from .errors import Refusal
 from .keys import Claim, KeyStore
 from .ledger import Attempt, Ledger
 from .profile import Profile
-from .wire import Outcome, Reading, Reply, Request
+from .wire import Callback, Notice, Outcome, Reading, Reply, Request
 
 _log = logging.getLogger(__name__)
 
@@ -58,11 +59,13 @@ class Provider:
         window: float | EllipsisType | None = ...,
         lag: float = 1.0,
         clock: Clock | None = None,
+        webhooks: bool = False,
     ) -> None:
         """`window` defaults to the profile's, and None turns keys off. `lag` is how far search trails."""
         self.profile = profile
         self.window = profile.window if isinstance(window, EllipsisType) else window
         self.lag = lag
+        self.webhooks = webhooks
         self.clock = clock or Clock()
         self.ledger = Ledger()
         self._dialect = profile.dialect()
@@ -103,6 +106,10 @@ class Provider:
         route, claim = arrival.route, admission
         return InFlight(lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail)))
 
+    def sign(self, notice: Notice, url: str) -> Callback:
+        """Signed afresh and by real time, which is the receiver's: verifiers refuse an old or a future stamp."""
+        return self._dialect.sign(notice, url, self.profile.webhook_secret, time.time())
+
     def _decode(self, request: Request) -> _Arrival:
         path, _, query = request.target.encode(errors="replace").partition(b"?")
         segments = [unquote(segment) for segment in path.strip(b"/").split(b"/")]
@@ -140,6 +147,7 @@ class Provider:
     ) -> Outcome:
         call.now = self.clock.now()
         call.searchable_at = (call.now if sent_at is None else sent_at) + self.lag
+        call.notices = [] if self.webhooks else None
         result: Reply | None = None
         try:
             sent = result = self._dialect.execute(route, call)
@@ -155,7 +163,7 @@ class Provider:
         if self._keys and claim:
             self._keys.settle(claim, result=result, sent=sent)
         empty = call.found_nothing or sent.status == 404
-        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty)
+        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty, notices=tuple(call.notices or ()))
 
     def _internal_error(self, message: str) -> Reply:
         return self._dialect.refuse(Refusal(self.profile.errors.internal, message))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,22 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
+class Notice:
+    """News that the provider would send to a webhook. Every delivery of it has the same id and content."""
+
+    type: str  # "payment_intent.succeeded"
+    payload: Mapping[str, Any]  # the provider's own event object, as things stood then
+
+
+@dataclass(frozen=True, slots=True)
+class Callback:
+    """One signed delivery of a notice, to be sent by POST."""
+
+    headers: Mapping[str, str]
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     reply: Reply
     effects: tuple[Effect, ...] = ()
@@ -53,3 +70,4 @@ class Outcome:
     replayed: bool = False  # answered from the key store
     unfaked: bool = False  # the fake has no such route
     empty: bool = False  # a lookup that found nothing
+    notices: tuple[Notice, ...] = ()  # in the order of what happened; none unless the provider has `webhooks`

@@ -58,4 +58,4 @@ def test_loading_a_profile_imports_only_the_standard_library_and_that_profile():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     modules = loaded.stdout.split()
     assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == {"indoubt_providers"}
-    assert "indoubt_providers.stripe" not in modules
+    assert "indoubt_providers.profiles.stripe" not in modules

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from indoubt.config.model import Document, Operation, Provider, Service
+from indoubt.config.model import Document, Operation, Service
 from indoubt.config.placeholders import names_in
+from indoubt.config.providers import Provider, profile_of
 from indoubt.config.steps import Step
-from indoubt_providers import Profile, load_profile, profile_names
+from indoubt_providers import Profile, profile_names
 from indoubt_providers import Provider as Fake
 
 PROVIDER_VALUES = ("url", "host", "port", "api_key", "webhook_secret", "window", "lag")
@@ -21,6 +22,7 @@ class Config:
     folder: Path
     document: Document = field(repr=False)  # both may hold secrets
     environ: Mapping[str, str] = field(repr=False)
+    _profiles: dict[str, Profile] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def service(self) -> Service:
@@ -66,15 +68,18 @@ class Config:
         return {name: Provider() for name in profile_names() if name in named}
 
     def profile(self, provider: str) -> Profile:
-        return load_profile(self.providers[provider].profile or provider)
+        if provider not in self._profiles:
+            self._profiles[provider] = profile_of(provider, self.providers[provider], self.folder)
+        return self._profiles[provider]
 
     def window(self, provider: str) -> float | None:
         stated = self.providers[provider].window
         return self.profile(provider).window if stated is None else stated or None
 
     def new_fake(self, provider: str, share_of_lag: float = 1.0) -> Fake:
-        lag = self.providers[provider].lag * share_of_lag
-        return Fake(self.profile(provider), window=self.window(provider), lag=lag)
+        table = self.providers[provider]
+        lag = table.lag * share_of_lag
+        return Fake(self.profile(provider), window=self.window(provider), lag=lag, webhooks=bool(table.webhook))
 
     def known(self, operation: str) -> dict[str, dict[str, str]]:
         """The reasons for an operation's listed findings, by scenario and kind."""

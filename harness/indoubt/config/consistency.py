@@ -8,6 +8,7 @@ from indoubt.config.config import Config
 from indoubt.config.model import DEFAULT_URL, EVERY_PROVIDER, Operation
 from indoubt.config.placeholders import PER_ACTION, names_in, parse, strings_in
 from indoubt.config.steps import Step
+from indoubt.config.table import WrongKey
 from indoubt.errors import nearest
 from indoubt.vocabulary import FINDING_KINDS, FIVE_CHECKS
 from indoubt_providers import profile_names
@@ -23,10 +24,11 @@ def problems(config: Config) -> Iterator[Problem]:
     yield from _known(config)
     if config.calls_service and not service.start and service.url == DEFAULT_URL:
         yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
-    for name, provider in config.providers.items():
-        if (profile := provider.profile or name) not in profile_names():
-            key = f"providers.{name}" + (".profile" if provider.profile else "")
-            yield key, f"no profile is called `{profile}`; {nearest(profile, profile_names())}"
+    for name in config.providers:
+        try:
+            config.profile(name)
+        except WrongKey as error:
+            yield f"providers.{name}.{error.key}".rstrip("."), str(error)
 
     known = list(config.run_placeholders())
     for key, template in config.service_templates.items():
@@ -66,8 +68,8 @@ def _known(config: Config) -> Iterator[Problem]:
 def _providers_of(config: Config, key: str, operation: Operation) -> Iterator[Problem]:
     providers = list(config.providers)
     if not providers and not operation.provider:
-        tables = " or ".join(f"[providers.{name}]" for name in profile_names())
-        yield "providers", f"say which provider the service calls: {tables}"
+        names = ", ".join(profile_names())
+        yield "providers", f"say which provider the service calls, with a table such as [providers.stripe]: {names}"
     elif not operation.provider and len(providers) > 1:
         yield f"{key}.provider", f"say which provider `status` speaks for: {' or '.join(providers)}"
     named = {f"{key}.policy.{name}": name for name in operation.policy if name != EVERY_PROVIDER}

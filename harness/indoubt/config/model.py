@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from indoubt.config.durations import parse_duration
+from indoubt.config.providers import Provider
 from indoubt.config.steps import Http, Matcher, Step
 from indoubt.config.table import Command, Duration, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
 from indoubt.errors import nearest
@@ -72,21 +72,6 @@ class Service(Table):
 class Gate(Table):
     allow_hosts: OneOrMore[str] = []
     listen: Annotated[str, AfterValidator(lambda address: str(ipaddress.IPv4Address(address)))] = "127.0.0.1"
-
-
-def _window(written: Any) -> float:
-    if isinstance(written, str) and written.isalpha() and written != "none":
-        raise ValueError(f'"{written}" is not a duration; did you mean "none", which turns keys off?')
-    return 0.0 if written == "none" else parse_duration(written)
-
-
-class Provider(Table):
-    profile: str | None = None
-    window: Annotated[float, BeforeValidator(_window)] | None = None  # 0: no keys. None: the profile's own
-    lag: Duration = 1.0
-    webhook: Http | None = None
-    hosts: OneOrMore[str] | None = None
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
 
 def _policy(written: Any) -> Policy:

@@ -2,9 +2,9 @@
 
 import re
 
-from ..errors import CommonErrors, ErrorKind
-from ..keys import KeyRules
-from ..profile import Profile
+from ...errors import CommonErrors, ErrorKind
+from ...keys import KeyRules
+from ...profile import Profile
 from .dialect import StripeDialect
 from .params import INVALID_REQUEST
 

@@ -1,6 +1,6 @@
 """Setup intents: saving a card without charging it, which is no effect."""
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import cards, customers, money, params
 from .account import Account
 from .intents import require_status

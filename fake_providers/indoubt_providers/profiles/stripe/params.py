@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..dialect import Call, Json
-from ..errors import ErrorKind, Refusal
+from ...dialect import Call, Json
+from ...errors import ErrorKind, Refusal
 
 INVALID_REQUEST = "invalid_request_error"
 MAX_AMOUNT = 99_999_999

@@ -5,13 +5,13 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from .decoding import Malformed, decode_json, flatten
-from .dialect import Call, Dialect, Json, Route, Router
-from .errors import CommonErrors, ErrorKind, Refusal
-from .keys import KeyRules
-from .profile import Profile
-from .table import Table
-from .wire import Request
+from ..decoding import Malformed, decode_json, flatten
+from ..dialect import Call, Dialect, Json, Route, Router
+from ..errors import CommonErrors, ErrorKind, Refusal
+from ..keys import KeyRules
+from ..profile import Profile
+from ..table import Table
+from ..wire import Request
 
 MAX_BATCH = 100
 MAX_RECIPIENTS = 50

@@ -2,7 +2,7 @@
 
 import operator
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import params
 from .account import Account
 

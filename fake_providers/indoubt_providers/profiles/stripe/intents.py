@@ -1,6 +1,6 @@
 """Payment intents."""
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import cards, customers, money, params
 from .account import Account, has_prefix
 from .listing import list_route, retrieve_route

@@ -4,8 +4,8 @@ import secrets
 from collections import defaultdict
 from typing import Any
 
-from ..dialect import Call, Json
-from ..table import Table
+from ...dialect import Call, Json
+from ...table import Table
 from .params import no_such
 
 _PREFIXES = {

@@ -1,6 +1,6 @@
 """Refunds. Partial ones add up, so a repeat under a new key pays out again."""
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import money, params
 from .account import Account
 from .charges import charge_or_fixture

@@ -1,6 +1,6 @@
 """Invoices and their items. Only `/pay` collects one: nothing here advances by itself."""
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import customers, intents, money, params
 from .account import Account, has_prefix
 from .listing import list_object, list_route, retrieve_route, update_route

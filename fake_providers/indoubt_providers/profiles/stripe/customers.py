@@ -1,6 +1,6 @@
 """Customers and their saved payment methods. Both exist on first use, as ids from fixtures must."""
 
-from ..dialect import Call, Json, Route
+from ...dialect import Call, Json, Route
 from . import cards, params
 from .account import Account, has_prefix, new_id
 from .listing import list_route, page_of

@@ -1,7 +1,7 @@
 """Every movement of money: charges, captures, and the effects that they leave in the ledger."""
 
-from ..decoding import flatten
-from ..dialect import Call, Json
+from ...decoding import flatten
+from ...dialect import Call, Json
 from . import cards, customers
 from .account import Account, new_id
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..dialect import Call, Json, Route
-from ..errors import Refusal
+from ...dialect import Call, Json, Route
+from ...errors import Refusal
 from . import params
 from .account import Account
 from .listing import cursor, list_object, page_size

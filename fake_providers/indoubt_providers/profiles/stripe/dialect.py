@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..decoding import decode_form, decode_json, flatten, nest
-from ..dialect import Call, Dialect, Json, Route, Router
-from ..errors import Refusal
-from ..wire import Reply, Request
+from ...decoding import decode_form, decode_json, flatten, nest
+from ...dialect import Call, Dialect, Json, Route, Router
+from ...errors import Refusal
+from ...wire import Reply, Request
 from . import charges, customers, intents, invoices, params, refunds, setup_intents
 from .account import Account, new_id
 from .listing import list_object

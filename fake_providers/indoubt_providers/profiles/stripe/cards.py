@@ -1,7 +1,7 @@
 """Test cards. Any that is not named here pays."""
 
-from ..dialect import Json
-from ..errors import ErrorKind, Refusal
+from ...dialect import Json
+from ...errors import ErrorKind, Refusal
 
 DEFAULT_CARD = "pm_card_visa"
 NEEDS_AUTHENTICATION = "authentication_required"
