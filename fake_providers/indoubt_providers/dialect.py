@@ -55,6 +55,8 @@ class Route(Generic[State]):
     run: Callable[[State, Call], Json]
     # The kind of effect that it asks for, or a function that tells without changing anything.
     effect: str | Callable[[State, Call], str | None] | None = None
+    status: int = 200  # of a success
+    lookup: bool = False  # it only reads, although its method is not GET
 
 
 class Router(Generic[State]):
@@ -104,12 +106,16 @@ class Dialect(ABC, Generic[State]):
 
     def execute(self, route: Route[State], call: Call) -> Reply:
         body = route.run(self.state, call)
-        call.found_nothing = body.get("data") == []
-        return self.reply(200, self.present(body, call))
+        call.found_nothing |= body.get("data") == []
+        return self.reply(route.status, self.present(body, call))
 
     def present(self, body: Json, call: Call) -> Json:
         """A route's result as the caller asked to see it."""
         return body
+
+    def replay(self, route: Route[State], call: Call, stored: Reply) -> Reply:
+        """What a repeated request gets. Changes nothing."""
+        return stored
 
     def refuse(self, refusal: Refusal) -> Reply:
         return self.reply(refusal.kind.status, self.error_body(refusal))

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from .dialect import Call
 from .errors import ErrorKind, Refusal
@@ -15,10 +17,16 @@ class KeyRules:
     """How one provider treats keys. The window is the profile's, since each run may set its own."""
 
     header: str = "idempotency-key"
+    body_field: str | None = None  # the key is this dotted field of the decoded body, and no header
+    quoted: bool = False  # the header may hold the key in double quotes, which are not part of it
     methods: frozenset[str] = frozenset({"POST"})
+    routes: frozenset[str] | None = None  # the names of the only routes that honour a key; None for all
+    # Routes with a window of their own. A run that sets another window than the profile's sets it for all.
+    route_windows: Mapping[str, float] = field(default_factory=dict, hash=False)
     max_length: int
     # "account": the same key on another path is a changed payload. "path": it is another key.
-    scope: Literal["account", "path"] = "account"
+    # "route": it is another key for another kind of call, and a changed payload for another object.
+    scope: Literal["account", "path", "route"] = "account"
     account_header: str | None = None  # each value of it has keys of its own
     changed_payload: Literal["rejected", "replayed", "executed"] = "rejected"
     in_flight: Literal["rejected", "executed"] = "rejected"
@@ -30,9 +38,20 @@ class KeyRules:
     invalid_key_error: ErrorKind
     changed_payload_error: ErrorKind
     in_flight_error: ErrorKind
+    required_error: ErrorKind | None = None  # refuses an effect request that could carry a key and has none
 
-    def key_of(self, request: Request) -> str | None:
-        return request.headers.get(self.header) or None
+    def key_of(self, request: Request, body: Any = None) -> str | None:
+        if self.body_field:
+            for name in self.body_field.split("."):
+                body = body.get(name) if isinstance(body, dict) else None
+            return (str(body) or None) if type(body) in (str, int) else None
+        key = request.headers.get(self.header, "")
+        if self.quoted and (inner := re.fullmatch(r'"(.*)"', key)):
+            key = re.sub(r"\\(.)", r"\1", inner[1])
+        return key or None
+
+    def honoured_on(self, route: str, method: str) -> bool:
+        return method in self.methods and (self.routes is None or route in self.routes)
 
 
 @dataclass(slots=True)
@@ -42,6 +61,7 @@ class Claim:
     slot: tuple[str, ...]
     fingerprint: bytes
     since: float
+    window: float
     reply: Reply | None = None
 
 
@@ -51,18 +71,23 @@ class KeyStore:
         self._window = window
         self._claims: dict[tuple[str, ...], Claim] = {}
 
-    def admit(self, call: Call) -> Claim | Reply | None:
+    def admit(self, call: Call, route: str, *, needs_key: bool) -> Claim | Reply | None:
         """Return a claim to execute under, a reply to replay, or None to execute unguarded."""
         rules = self._rules
-        if call.key is None or call.request.method not in rules.methods:
+        if not rules.honoured_on(route, call.request.method):
+            return None
+        if call.key is None:
+            if needs_key and rules.required_error:
+                place = f"field {rules.body_field}" if rules.body_field else f"header {rules.header}"
+                raise Refusal(rules.required_error, f"This request needs an idempotency key, in the {place}.")
             return None
         if len(call.key) > rules.max_length:
             message = f"An idempotency key has at most {rules.max_length} characters, not {len(call.key)}."
             raise Refusal(rules.invalid_key_error, message)
 
         account = call.request.headers.get(rules.account_header or "", "")
-        slot = (account, call.path if rules.scope == "path" else "", call.key)
-        claim = Claim(slot, _fingerprint(call), call.now)
+        slot = (account, {"account": "", "path": call.path, "route": route}[rules.scope], call.key)
+        claim = Claim(slot, _fingerprint(call), call.now, rules.route_windows.get(route, self._window))
         earlier = self._claims.get(slot)
         if earlier is None:
             return self._hold(claim)
@@ -71,7 +96,7 @@ class KeyStore:
                 return None
             message = f"A request with the idempotency key '{call.key}' is still in progress. Try again later."
             raise Refusal(rules.in_flight_error, message)
-        if call.now - earlier.since >= self._window:
+        if call.now - earlier.since >= earlier.window:
             return self._hold(claim)
         if earlier.fingerprint != claim.fingerprint:
             if rules.changed_payload == "executed":

@@ -69,15 +69,16 @@ class Provider:
         self.clock = clock or Clock()
         self.ledger = Ledger()
         self._dialect = profile.dialect()
-        self._keys = KeyStore(profile.keys, self.window) if profile.keys and self.window is not None else None
+        rules = profile.keys
+        if rules and self.window != profile.window:
+            rules = replace(rules, route_windows={})
+        self._keys = KeyStore(rules, self.window) if rules and self.window is not None else None
 
     def read(self, request: Request) -> Reading:
         """Say what a request asks for. Changes nothing."""
         arrival = self._decode(request)
-        effect = arrival.route.effect if arrival.route else None
-        if callable(effect):
-            effect = effect(self._dialect.state, arrival.call)
-        lookup = request.method in ("GET", "HEAD")
+        effect = self._effect(arrival)
+        lookup = request.method in ("GET", "HEAD") or bool(arrival.route and arrival.route.lookup)
         recipients = self._dialect.recipients(arrival.call)
         return Reading(arrival.route_name, effect, lookup, arrival.call.key, arrival.values, recipients)
 
@@ -98,11 +99,12 @@ class Provider:
                 return self._answered(arrival, Outcome(unfaked, unfaked=True))
             if arrival.defect:
                 raise arrival.defect
-            admission = self._keys.admit(arrival.call) if self._keys else None
+            admission = self._admit(arrival)
         except Refusal as refusal:
             return self._answered(arrival, Outcome(self._dialect.refuse(refusal)))
         if isinstance(admission, Reply):
-            return self._answered(arrival, Outcome(admission, replayed=True))
+            reply = self._dialect.replay(arrival.route, arrival.call, admission)
+            return self._answered(arrival, Outcome(reply, replayed=True))
         route, claim = arrival.route, admission
         return InFlight(lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail)))
 
@@ -129,9 +131,21 @@ class Provider:
             in_body = self._dialect.decode_body(request) if request.body.strip() else {}
             arrival.values |= flatten(in_query) | flatten(in_body)
             call.params = in_query | in_body if isinstance(in_body, dict) else in_body
+            if self.profile.keys and self.profile.keys.body_field:
+                call.key = self.profile.keys.key_of(request, in_body)
         except Malformed as error:
             arrival.defect = Refusal(self.profile.errors.malformed, str(error))
         return arrival
+
+    def _effect(self, arrival: _Arrival) -> str | None:
+        effect = arrival.route.effect if arrival.route else None
+        return effect(self._dialect.state, arrival.call) if callable(effect) else effect
+
+    def _admit(self, arrival: _Arrival) -> Claim | Reply | None:
+        if self._keys is None:
+            return None
+        needs_key = arrival.call.key is None and self._effect(arrival) is not None
+        return self._keys.admit(arrival.call, arrival.route_name, needs_key=needs_key)
 
     def _authenticate(self, request: Request) -> None:
         credential = self._dialect.credential(request)
