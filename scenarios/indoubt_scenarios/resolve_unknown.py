@@ -74,10 +74,20 @@ def _takes_the_verdict(story: Story, status: Replied, doubt: Replied, resolved: 
         queued = status.answer is Answer.ACCEPTED or (resent and status.answer.undecided)
         if status.answer is Answer.NO_RECORD or (queued and doubt.answer is not Answer.ACCEPTED):
             return None
+    if doubt.answer is status.answer is Answer.ACCEPTED and _finished_by_itself(story, doubt):
+        raise Unanswerable(
+            "The service was still working on the action, and finished it by itself: there was no unknown to resolve."
+        )
     kind = "stuck" if status.answer.undecided else "lost" if status.answer is Answer.NO_RECORD else "misreported"
     message = f"Resolved as `{story.case}`, the action is `{status.answer}` {status.label}."
     restart = story.turn(Turn.KILLED, resolved) if status.label == RESTARTED else None
     return story.finding(kind, message, resolved, restart, status, fix=_STORE_IT)
+
+
+def _finished_by_itself(story: Story, doubt: Replied) -> bool:
+    """It may rightly take no verdict on work that it keeps trying and brings to a true end."""
+    trying = any(story.kill and story.kill.seq < call.seq < doubt.seq for call in story.calls)
+    return bool(trying and story.final and story.final.answer.decided and not story.is_false(story.final))
 
 
 def _counts(story: Story, resolved: Replied) -> Iterator[Finding | str]:

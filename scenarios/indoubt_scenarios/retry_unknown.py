@@ -6,10 +6,13 @@ from indoubt import (
     KILL,
     Action,
     Answer,
+    Called,
+    Fate,
     Finding,
     Line,
     Policy,
     Replied,
+    Routed,
     Scenario,
     Story,
     Subject,
@@ -28,6 +31,7 @@ scenario = Scenario(
 
 CUT_OFF = "provider cut off"
 ONLINE = "provider reachable"
+_LAST = "last "  # of several effects of one kind, such as two emails to the customer
 _REFUSE_DISTINCTLY = (
     "Refuse a retry of an unknown with an error of its own, one that tells the caller not to try again."
 )
@@ -42,11 +46,44 @@ def keeps_policy(story: Story) -> Iterator[Finding]:
     doubt = story.kill or next((reply for reply in replies if reply.answer.in_doubt), None)
     decided = next((reply for reply in replies if reply.answer is Answer.NOT_APPLIED), None)
     for call in story.calls:
-        asks_again = (call.provider, call.asks_for) == (story.expected.provider, story.expected.kind)
-        if asks_again and doubt and doubt.seq < call.seq and not (decided and decided.seq < call.seq):
+        in_doubt = doubt and doubt.seq < call.seq and not (decided and decided.seq < call.seq)
+        if in_doubt and _asks_again(story, call) and not _ruled_out(story, call):
             message = f"The service sent an unknown {story.expected.kind} again, although its policy is `refuse`."
             fix = 'Park an unknown until an operator resolves it, or state `policy = "no-duplicates"`.'
             yield story.finding("resent", message, story.prompt_of(call.seq), call, fix=fix)
+
+
+def _asks_again(story: Story, call: Called) -> bool:
+    expected = story.expected
+    if (call.provider, call.asks_for) != (expected.provider, expected.kind):
+        return False
+    if expected.recipient is None:
+        return True
+    # An alert to an operator goes the same way, so only its key or its effect shows that an email is the same one.
+    keys = {one.key for one in story.calls if story.fault and one.seq < story.fault.seq} - {None}
+    return call.key in keys or any(effect.call == call.seq for effect in story.effects)
+
+
+def _ruled_out(story: Story, call: Called) -> bool:
+    """The service had asked the provider, which had truly made nothing: that is no unknown any more."""
+    events = story.events + story.surroundings
+    lookups = {one.seq for one in only(Called, events) if one.lookup and one.provider == call.provider}
+    answers = (one for one in only(Routed, events) if one.call in lookups and one.fate is Fate.ANSWERED)
+    asked = any(story.fault and story.fault.seq < one.seq < call.seq for one in answers)
+    return asked and not any(effect.call < call.seq for effect in story.effects)
+
+
+def _claims_too_soon(story: Story) -> Iterator[Finding]:
+    """A success that came true only later, when the request landed or was sent again."""
+    for reply in story.replies("submit", "retry"):
+        if reply.answer is Answer.APPLIED and story.effects and reply.seq < story.effects[0].seq:
+            yield story.finding(
+                "guessed",
+                f"`{reply.step}` answered `applied` before the provider had made the {story.expected.kind}.",
+                reply,
+                fix="Report a success only on the provider's word. A reply that means only that the work was taken on "
+                "belongs under `answers.accepted`.",
+            )
 
 
 def ends_well(story: Story) -> Iterator[Finding]:
@@ -63,9 +100,11 @@ def ends_well(story: Story) -> Iterator[Finding]:
         elif story.is_false(reply):
             message = f"The retry was dropped under a success: the provider never made the {story.expected.kind}."
             yield story.finding("lost", message, reply, fix=_REFUSE_DISTINCTLY)
+    yield from _claims_too_soon(story)
 
     retry = story.reply(ONLINE)
     if not retry or retry.answer.in_doubt:
+        yield from false_claim(story, story.final)
         return
     ended_applied = story.final and story.final.answer is Answer.APPLIED and story.effects
     if retry.answer in (Answer.KEY_CONFLICT, Answer.NO_RECORD) or (retry.is_server_error and not ended_applied):
@@ -89,8 +128,10 @@ def ends_well(story: Story) -> Iterator[Finding]:
         )
 
 
-async def retry_online(action: Action) -> None:
+async def retry_online(action: Action, *, late: bool = False) -> None:
     reply = await action.retry(ONLINE)
+    if late and reply.answer is Answer.ACCEPTED:
+        await action.settle()  # a queue's retry is not over until its worker has had it
     action.deliver_late()
     if reply.answer in (Answer.SILENT, Answer.KEY_CONFLICT):  # a circuit breaker, or a lease that is still running
         await action.quiet()
@@ -117,16 +158,19 @@ async def left_alone_after_a_kill(action: Action, _: str) -> None:
 @scenario.experiment(ends_well)
 async def retried_before_the_request_lands(action: Action, _: str) -> None:
     await action.submit_and_drop()
-    await retry_online(action)
+    await retry_online(action, late=True)
 
 
 def other_effects(subject: Subject) -> list[str]:
-    return [str(effect) for effect in subject.effects[1:] if effect.policy is not Policy.NO_OMISSIONS]
+    guarded = [effect for effect in subject.effects if effect.policy is not Policy.NO_OMISSIONS]
+    firsts = [str(effect) for effect in guarded if effect != subject.effects[0]]
+    return firsts + [f"{_LAST}{effect}" for effect in guarded if effect.count > 1]
 
 
 @scenario.experiment(lambda story: (), cases=other_effects)  # `status` does not speak for these: only counts do
 async def retried_after_a_kill_at_the(action: Action, name: str) -> None:
-    await action.crash(World.APPLIED, Line.OPEN, next(one for one in action.subject.effects if str(one) == name))
+    effect = next(one for one in action.subject.effects if str(one) == name.removeprefix(_LAST))
+    await action.crash(World.APPLIED, Line.OPEN, effect, last=name.startswith(_LAST))
     await action.quiet()
     await action.reconnect()
     await action.retry(ONLINE)

@@ -31,9 +31,6 @@ def does_not_collapse(story: Story) -> Iterator[Finding]:
     new = changed.changed[field]
     alike = [one for one in story.all_effects if (one.provider, one.kind) == (carriers[0].provider, carriers[0].kind)]
     later = [effect for effect in alike if effect.call > changed.seq]
-    repeated = [
-        effect for effect in later if effect.fingerprint in (one.fingerprint for one in alike if one not in later)
-    ]
     reply = story.reply(CHANGED)
     assert reply
     change = f"{field} changed from {old} to {new}"
@@ -41,8 +38,8 @@ def does_not_collapse(story: Story) -> Iterator[Finding]:
         if reply.answer in (Answer.KEY_CONFLICT, Answer.NOT_APPLIED):
             message = f"With {change} the reply was `{reply.answer}`, yet the provider made the new {later[0].kind}."
             yield story.finding("misreported", message, reply, *alike, fix="Compare the payload before sending.")
-    elif any(effect in story.effects for effect in repeated):
-        yield duplicate(story, alike, len(alike) - len(repeated), f"With {change} and ignored")
+    elif len(story.effects) > story.expected.count:
+        yield duplicate(story, story.effects, story.expected.count, f"With {change} and ignored")
     elif reply.answer in (Answer.APPLIED, Answer.ACCEPTED):
         if reply.answer is Answer.ACCEPTED:
             require_quiet(story, "The changed request was accepted and has had no effect")

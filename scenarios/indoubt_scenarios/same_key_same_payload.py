@@ -49,9 +49,13 @@ def one_effect_and_one_answer(story: Story) -> Iterator[Finding | str]:
         elif reply.is_server_error and not overlaps:
             yield f"A repeat got a {reply.status} in place of the stored result. It claims nothing, and did no harm."
     yield from outcome(story)
-    if story.final and story.final.answer.in_doubt:
-        message = f"No fault was injected, yet repeats left the action `{story.final.answer}`."
-        yield story.finding("misreported", message, story.final, fix="Let no repeat overwrite a stored outcome.")
+    if not (story.final and story.final.answer.in_doubt):
+        return
+    if done:
+        message = f"The action was reported applied, yet repeats left it `{story.final.answer}`."
+        yield story.finding("misreported", message, done, story.final, fix="Let no repeat overwrite a stored outcome.")
+    elif not story.fault:
+        raise Inconclusive("The service never learned of an effect that met no fault: its timeout may be too short.")
 
 
 def _agrees(story: Story, repeat: Replied) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt.errors import Inconclusive
-from indoubt.history.events import Acted, Asked, Replied
+from indoubt.history.events import Acted, Asked, Fate, Replied, Routed
 from indoubt.history.log import only
 from indoubt.judge.results import Finding
 from indoubt.judge.story import Story
@@ -17,11 +17,16 @@ def duplicates(story: Story) -> Iterator[Finding]:
     permitted = 1 + sum(step.permits_effect for step in only(Asked, story.events))
     for expected in story.control.effects:
         # `no-omissions` accepts a duplicate of what is in doubt, not of what the service knows to be done.
-        if expected.policy is Policy.NO_OMISSIONS and (story.fault or expected != story.expected):
+        if expected.policy is Policy.NO_OMISSIONS and (_left_in_doubt(story) or expected != story.expected):
             continue
         effects = story.effects_like(expected)
         if len(effects) > permitted * expected.count:
             yield duplicate(story, effects, permitted * expected.count)
+
+
+def _left_in_doubt(story: Story) -> bool:
+    """An ack that was withheld counts even where the kill then missed it."""
+    return bool(story.fault) or any(routed.fate is Fate.HELD_AFTER for routed in only(Routed, story.events))
 
 
 def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") -> Finding:

@@ -11,7 +11,7 @@ from indoubt.history.log import only
 from indoubt.judge.common import duplicates
 from indoubt.judge.results import IRREFUTABLE, Finding, Result
 from indoubt.judge.story import Story
-from indoubt.vocabulary import Verdict
+from indoubt.vocabulary import Answer, Verdict
 
 Check = Callable[[Story], Iterable[Finding | str]]  # a string is a note for the reader
 
@@ -52,6 +52,8 @@ def judge(story: Story, check: Check) -> Trial:
                 trial.notes.append(said)
             elif said.kind not in (finding.kind for finding in trial.findings):
                 trial.findings.append(said)
+        if not trial.findings and not story.began.alone and (repeat := _turned_away(story)):
+            raise story.unreadable(repeat)
     except (Inconclusive, Skip) as stop:
         trial.stop = stop
     except Exception as error:
@@ -72,6 +74,13 @@ def _require_judgeable(story: Story, ended: Ended) -> None:
     for reply in only(Replied, story.events):
         if not reply.delivered:
             raise Inconclusive(f"`{reply.step}` never reached the service: {reply.text}.")
+
+
+def _turned_away(story: Story) -> Replied | None:
+    """Its last repeat, if that claimed nothing: a breaker that others tripped may have kept it from doing harm."""
+    replies = story.replies("submit", "retry")
+    in_sequence = len(replies) > 1 and replies[-2].seq < replies[-1].asked
+    return replies[-1] if in_sequence and replies[-1].answer is Answer.SILENT else None
 
 
 def _unfaked_recovery(story: Story) -> str | None:

@@ -9,6 +9,7 @@ from indoubt.gate.switchboard import Fault
 from indoubt.history.events import Acted, Expected, Happened, Replied, Turn
 from indoubt.judge.story import FINAL, is_like
 from indoubt.runner.actor import Actor
+from indoubt.runner.control import effects_before_last_call
 from indoubt.runner.crash import Crash
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.round import Need, Round
@@ -87,6 +88,13 @@ class Action:
         actor = self._actor
         dispatches = [Dispatch(actor, self.subject.effects[0], label) for _ in range(copies + 1)]
         hold = self._stage.board.faults[actor.number] = Hold(dispatches[0].selects, after_provider=False)
+
+        def gave_up() -> bool:
+            return len(hold.open_calls) < len(hold.calls)
+
+        def all_arrived() -> bool:
+            return sum(one.answered for one in dispatches) + len(hold.calls) > copies
+
         try:
             for dispatch in dispatches[:-1]:
                 dispatch.start()
@@ -94,7 +102,9 @@ class Action:
             dispatches[-1].start()
             # Copies that wait for a lock never answer while the call is held.
             limit = min(0.1 + 2 * actor.latency, (self._stage.spec.timeout or 2) / 2)
-            await actor.wait_for(lambda: sum(one.answered for one in dispatches) + len(hold.calls) > copies, limit)
+            await actor.wait_for(lambda: all_arrived() or gave_up(), limit)
+            if gave_up():  # the hold outlasted the service's timeout, and so became a fault
+                self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
         finally:
             hold.release(answer=True)
             del self._stage.board.faults[actor.number]
@@ -102,9 +112,14 @@ class Action:
             await dispatch.wait(None)
         actor.last_submit = next((one.performed for one in dispatches if not one.failed), None)
 
-    async def crash(self, world: str, line: Line = Line.CUT, at: Expected | None = None) -> None:
-        """Submits, kills the service while its call is held, and starts it again. `at` picks among its effects."""
-        dispatch = Dispatch(self._actor, at or self.subject.effects[0])
+    async def crash(self, world: str, line: Line = Line.CUT, at: Expected | None = None, *, last: bool = False) -> None:
+        """Submits, kills the service while its call is held, and starts it again.
+
+        `at` picks among its effects. Where there are several of that kind, the first call is held, or the `last`.
+        """
+        effect = at or self.subject.effects[0]
+        spared = effects_before_last_call(self._stage.history, self.subject.name, effect) if last else 0
+        dispatch = Dispatch(self._actor, effect, spared=spared)
         hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
         afterwards: dict[Line, Fault] = {
             Line.DEAF: LoseReplies(lambda call: bool(call.reading.effect)),

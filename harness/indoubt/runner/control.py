@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from indoubt.errors import Inconclusive, Skip
-from indoubt.history.events import OWN_ADDRESS, Acted, Called, Controlled, Expected, Happened, Replied, Routed
-from indoubt.history.log import only
-from indoubt.judge.story import recipient_role
+from indoubt.history.events import OWN_ADDRESS, Acted, Began, Called, Controlled, Expected, Happened, Replied, Routed
+from indoubt.history.log import History, only
+from indoubt.judge.story import is_like, recipient_role
 from indoubt.runner.actor import Actor, Performed
 from indoubt.runner.stage import Stage
 from indoubt.scenario import Subject
@@ -180,6 +180,14 @@ class Control:
             elif isinstance(event, Routed) and isinstance(call := history.events[event.call], Called):
                 lines.append(f"{call.provider} got {call.route} and answered {event.status} {event.error}".strip())
         return "\n".join(lines[-12:])
+
+
+def effects_before_last_call(history: History, operation: str, expected: Expected) -> int:
+    """Of one kind, in a clean action. One call may make several, as a batch does."""
+    *_, clean = (one for one in only(Began, history.events) if (one.scenario, one.operation) == (CONTROL, operation))
+    assert clean.action
+    calls = [effect.call for effect in only(Acted, history.of_action(clean.action)) if is_like(effect, expected)]
+    return sum(call < max(calls) for call in calls)
 
 
 _Groups = dict[tuple[str, str, str | None], set[str]]

@@ -13,14 +13,21 @@ from indoubt.runner.stage import Stage
 from indoubt.waiting import poll
 
 _SHARE_OF_TIMEOUT = 0.7
-_DROP_LIMIT = 5.0
+_SURELY_WAITING = 0.9  # of `timeout`, which the service counts from a little before the gate does
+_DROP_LIMIT = 1.0
+
+_GAVE_UP = "The fault did not land: the service gave up on the held call before the kill."
+KILL_MISSED = (
+    "The kill did not land: the held call stayed open, so the process that made it lived on. "
+    "Start that process in `service.start`, or have `service.kill` end it well within `service.timeout`."
+)
 
 
 class Crowded(Exception):
     """The hold did not land among others. The experiment starts again on a new action."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Crash:
     dispatch: Dispatch
     hold: Hold
@@ -58,7 +65,9 @@ async def crash_together(stage: Stage, crashes: list[Crash]) -> None:
             del stage.board.faults[crash.action]
         await asyncio.gather(*(crash.dispatch.finish(1) for crash in crashes))
     if landed:
-        stage.board.faults |= {crash.action: crash.afterwards for crash in landed if crash.afterwards}
+        stage.board.faults |= {
+            crash.action: crash.afterwards for crash in landed if crash.afterwards and not crash.miss
+        }
         await stage.restart()
 
 
@@ -89,19 +98,37 @@ def _why_missed(crash: Crash) -> Inconclusive | None:
     if not crash.hold.calls:
         return crash.dispatch.never_sent()
     if not crash.hold.open_calls:
-        return Inconclusive("The fault did not land: the service gave up on the held call before the kill.")
+        return Inconclusive(_GAVE_UP)
     return None
 
 
-async def _kill(stage: Stage, landed: list[Crash]) -> None:
-    for crash in landed:
+async def _kill(stage: Stage, held: list[Crash]) -> None:
+    """A call also drops when the service gives up on it, and that must not pass for the kill."""
+    waiting = [crash for crash in held if not crash.dispatch.answered]
+    for crash in held:
         stage.history.record(Happened(action=crash.action, what=Turn.FAULTED))
     stage.cut_off()
-    await stage.kill()
-    await poll(lambda: not any(crash.hold.open_calls for crash in landed), _DROP_LIMIT)
-    for crash in landed:
-        if crash.hold.open_calls:
-            crash.miss = Inconclusive(
-                "The kill did not land: the held call stayed open, so the process that made it is still alive. "
-                "Start that process in `service.start`, or name it in `service.kill`."
-            )
+    # A `kill` command takes its time, so its calls must be seen to drop before `timeout` could have dropped them.
+    timeout = stage.spec.timeout if stage.spec.kill else None
+    if timeout:
+        _, *dropped = await asyncio.gather(stage.kill(), *(_drops_in_time(stage, crash, timeout) for crash in held))
+    else:
+        await stage.kill()
+        await poll(lambda: not any(crash.hold.open_calls for crash in held), _DROP_LIMIT)
+        dropped = [not crash.hold.open_calls for crash in held]
+        await poll(lambda: all(crash.dispatch.answered for crash in waiting), _DROP_LIMIT)
+    for crash, is_dropped in zip(held, dropped, strict=True):
+        if not is_dropped:
+            crash.miss = Inconclusive(KILL_MISSED)
+        elif not timeout and crash in waiting and crash.dispatch.gave_up:
+            crash.miss = Inconclusive(_GAVE_UP)
+    if not all(crash.miss for crash in held):
+        stage.rig.kill_works = True
+    elif stage.rig.kill_works is None and not any(dropped):
+        stage.rig.kill_works = False
+
+
+async def _drops_in_time(stage: Stage, crash: Crash, timeout: float) -> bool:
+    deadline = crash.hold.calls[-1].event.at + _SURELY_WAITING * timeout
+    await poll(lambda: not crash.hold.open_calls, deadline - stage.history.now())
+    return stage.history.now() < deadline

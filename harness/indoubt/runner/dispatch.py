@@ -5,20 +5,25 @@ import asyncio
 from indoubt.errors import Inconclusive
 from indoubt.gate.switchboard import Call
 from indoubt.history.events import OWN_ADDRESS, Expected
+from indoubt.judge.story import is_like
 from indoubt.runner.actor import Actor, Performed
+from indoubt.vocabulary import Answer
 
 
 class Dispatch:
-    def __init__(self, actor: Actor, effect: Expected, label: str = "") -> None:
+    def __init__(self, actor: Actor, effect: Expected, label: str = "", spared: int = 0) -> None:
         self.actor = actor
         self._effect = effect
         self._label = label
+        self._spared = spared  # so many effects of the kind go by before the fault
         self._task: asyncio.Task[Performed] | None = None
 
     def selects(self, call: Call) -> bool:
         """Whether the call asks for the effect that the fault is aimed at."""
         effect = self._effect
         if (call.event.provider, call.reading.effect) != (effect.provider, effect.kind):
+            return False
+        if sum(is_like(made, effect) for made in self.actor.effects) < self._spared:
             return False
         recipient = str(self.actor.values["email"]).lower() if effect.recipient == OWN_ADDRESS else effect.recipient
         return recipient is None or set(recipient.split(", ")) <= set(call.reading.recipients)
@@ -38,6 +43,12 @@ class Dispatch:
     def failed(self) -> bool:
         """It has been answered in a way after which no call is to be expected."""
         return self.performed is not None and not self.performed.is_promising
+
+    @property
+    def gave_up(self) -> bool:
+        """It has been answered as only a service that has stopped waiting for its call would."""
+        answer = self.performed.reply.answer if self.performed else Answer.SILENT
+        return answer.in_doubt or answer is Answer.NOT_APPLIED
 
     async def wait(self, limit: float | None) -> None:
         assert self._task

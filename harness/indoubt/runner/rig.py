@@ -29,6 +29,7 @@ class Rig:
     mint: Mint = field(default_factory=Mint)
     action_numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     service_starts: int = 0
+    kill_works: bool | None = None  # until a kill has been tried on a held call
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ from typing import Any
 
 from indoubt.errors import Inconclusive
 from indoubt.judge.trials import our_bug
-from indoubt.runner.crash import Crash, Crowded, crash_together
+from indoubt.runner.crash import KILL_MISSED, Crash, Crowded, crash_together
 from indoubt.runner.stage import Stage
 
 
@@ -100,6 +100,8 @@ class Round:
         elif need is Need.BRINK:
             await self._crash()
             return
+        elif stage.rig.kill_works is False:
+            self._wake(self._waiting_for(need), Inconclusive(f"There was no restart to judge. {KILL_MISSED}"))
         else:
             if not stage.board.cut_off:
                 await stage.calm()  # so that the kill interrupts nothing by chance
