@@ -1,0 +1,75 @@
+"""Several operations in one config, and scenarios of a user's own."""
+
+import json
+import os
+import subprocess
+import sys
+
+import indoubt
+from verdicts.configs import operation, write_config
+from verdicts.reading import FIVE, RETRY, catches, explain, result_of, verdicts
+
+PACK = """
+from indoubt import Scenario
+
+scenario = Scenario("three-times", "Three submits leave one effect.")
+
+@scenario.experiment(lambda story: ())
+async def thrice(action, case):
+    for _ in range(3):
+        await action.submit()
+"""
+
+
+def own_scenario(check, script):
+    scenario = indoubt.Scenario("own", "A scenario of the user's own.")
+    scenario.experiment(check)(script)
+    return scenario
+
+
+async def submitted(action, case):
+    await action.submit()
+
+
+def test_operations_share_the_starts_and_are_judged_apart(tmp_path):
+    edits = {"operations.tolerant": operation(policy="no-omissions")}
+    run = indoubt.run(write_config(tmp_path, "retry_resends", edits=edits))
+    expected = {(check, name): "pass" for check in FIVE for name in ("sale", "tolerant")} | {(RETRY, "sale"): "fail"}
+    assert {(one.scenario, one.subject): one.verdict for one in run.results} == expected, explain(run)
+    assert run.service_starts == 3
+
+
+def test_a_scenario_that_is_passed_in(tmp_path):
+    def objects(story):
+        yield story.finding("misreported", "Not to my taste.", story.reply("submit"), fix="None.")
+
+    run = indoubt.run(write_config(tmp_path), scenarios=[own_scenario(objects, submitted)])
+    assert (verdicts(run), catches(run, "own")) == ({"own": "fail"}, ["misreported: submitted"])
+
+
+def test_a_scenario_that_is_found_by_entry_point(tmp_path):
+    (tmp_path / "pack.py").write_text(PACK)
+    (info := tmp_path / "pack-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: pack\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[indoubt.scenarios]\nthree-times = pack:scenario\n")
+    config, saved = write_config(tmp_path, "repeat_acts"), tmp_path / "run.json"
+    command = [sys.executable, "-m", "indoubt", "run", config, "--only", "three-times", "--json", saved]
+    assert subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}).returncode == 1
+    (result,) = json.loads(saved.read_text())["results"]
+    assert (result["scenario"], result["findings"][0]["kind"]) == ("three-times", "duplicate")
+
+
+def test_a_check_that_raises_is_inconclusive(tmp_path):
+    run = indoubt.run(write_config(tmp_path), scenarios=[own_scenario(lambda story: 1 / 0, submitted)])
+    assert (verdicts(run), run.exit_status) == ({"own": "inconclusive"}, 3)
+    assert "ZeroDivisionError" in result_of(run, "own").detail
+
+
+def test_a_script_that_raises_is_inconclusive(tmp_path):
+    async def clumsy(action, case):
+        await action.crash(indoubt.World.APPLIED)
+        raise KeyError("clumsy")
+
+    run = indoubt.run(write_config(tmp_path), scenarios=[own_scenario(lambda story: (), clumsy)])
+    assert verdicts(run) == {"own": "inconclusive"}
+    assert "KeyError" in result_of(run, "own").detail

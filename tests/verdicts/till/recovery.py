@@ -1,0 +1,59 @@
+"""What the till does by itself: at start-up, and in the background."""
+
+import os
+import time
+
+import selling
+import store
+from traits import QUIET, has, later
+
+import providers
+
+
+def _is_alive(pid):
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def at_start():
+    for sale in store.sales("state = 'sending'"):
+        if _is_alive(sale.pid) or has("stays_in_flight"):
+            continue
+        if has("attempt_in_memory"):
+            store.forget(sale.key)
+            continue
+        guess = "failed" if has("crash_means_failed") else "paid" if has("crash_means_paid") else "unknown"
+        store.move(sale.key, "sending", "queued" if has("requeues") else guess)
+        if has("resends_at_start") or (has("searches_then_resends") and providers.search(sale)):
+            providers.act(sale)
+        if has("receipt_at_start") and sale.receipt:
+            providers.mail(sale.payload["email"], f"Receipt for {sale.key}")
+        if has("alerts"):
+            providers.mail("operator@example.com", f"Look into {sale.key} for {sale.payload.get('email')}")
+        if has("timer_decides"):
+            later(store.move, sale.key, "unknown", "failed")
+
+
+def work():
+    while True:
+        for sale in store.sales("state = 'queued'"):
+            if store.move(sale.key, "queued", "sending"):
+                if has("worker_looks_up") and providers.is_listed(sale) is not False:
+                    store.move(sale.key, "sending", "paid" if providers.is_listed(sale) else "unknown")
+                elif selling.send(sale.key) == "queued":
+                    time.sleep(QUIET / 10)
+        time.sleep(0.02)
+
+
+def sweep():
+    """Some time after the provider answers again, it settles each unknown without reading the answer."""
+    swept = set()
+    while True:
+        for sale in store.sales("state = 'unknown'"):
+            if sale.key not in swept and providers.is_listed(sale) is not None:
+                swept.add(sale.key)
+                later(store.move, sale.key, "unknown", "paid" if has("sweep_says_paid") else "failed")
+        time.sleep(QUIET / 10)

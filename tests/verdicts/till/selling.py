@@ -1,0 +1,139 @@
+"""Submit and status. Each `has(...)` is another correct design or one flaw; flaws.py says which."""
+
+import os
+import time
+
+import store
+from traits import LAG, has, later
+
+import providers
+
+_seen = set()  # by this process
+
+
+def submit(key, payload):
+    if providers.breaker_is_open():
+        return "unavailable"
+    if refusal := _held_by_another_key(key, payload):
+        return refusal
+    if not store.add(key, payload) and (answer := _compare(key, payload)):
+        return answer
+    sale = store.get(key)
+    if sale.state == "paid":
+        answer = _repeat(sale)
+    elif sale.state == "unknown":
+        answer = _retry(sale)
+    elif sale.state == "sending" and has("resends_in_flight"):
+        answer = send(key)
+    elif sale.state == "sending" and has("overlap_fails"):
+        answer = "failed"
+    else:
+        answer = start(key, "new failed allowed")
+    _seen.add(key)
+    return answer
+
+
+def status(key):
+    sale = store.get(key)
+    if not sale or sale.state == "new":
+        return "missing"
+    if sale.state == "unknown" and has("first_read_guesses") and key not in _seen:
+        _seen.add(key)
+        return "failed"
+    if sale.state == "unknown" and has("status_conflicts", "status_mumbles"):
+        return "conflict" if has("status_conflicts") else "mumble"
+    if sale.state == "unknown" and has("status_blames_errors") and sale.payload.get("errored"):
+        return "failed"
+    if sale.state == "failed" and has("heals") and providers.is_listed(sale):
+        return "paid"
+    return "paid" if sale.state == "allowed" else sale.state
+
+
+def start(key, sources):
+    if store.move(key, sources, "queued" if has("queue") else "sending"):
+        return "queued" if has("queue") else send(key)
+    return status(key)
+
+
+def send(key):
+    sale = store.get(key)
+    reply = providers.act(sale)
+    if reply and has("receipt") and "error" not in reply:
+        send_receipt(sale)
+    if reply and has("survey"):
+        providers.mail(sale.payload["email"], "How did we do?", None if has("survey_unkeyed") else f"survey {key}")
+    if reply:
+        state = "failed" if "error" in reply else "paid"
+    else:
+        state = "failed" if has("error_means_failed") else "paid" if has("error_means_paid") else "unknown"
+    if not reply and has("requeues"):
+        state = "queued"
+    if not reply and has("status_blames_errors"):
+        store.set_payload(key, sale.payload | {"errored": True})
+    store.move(key, "sending", state)
+    return state
+
+
+def send_receipt(sale):
+    if has("receipt_unclaimed") or store.claim_receipt(sale.key):
+        providers.mail(sale.payload["email"], f"Receipt for {sale.key}")
+
+
+def _held_by_another_key(key, payload):
+    guarded = {"paid": "paid", "sending": "sending", "unknown": "refused"}
+    if has("order_free_when_unknown"):
+        del guarded["unknown"]
+    if has("order_free_when_paid"):
+        del guarded["paid"]
+    others = store.sales("key != ? AND json_extract(payload, '$.order') = ?", key, payload.get("order"))
+    return next((guarded[other.state] for other in others if other.state in guarded), None)
+
+
+def _compare(key, payload):
+    sale = store.get(key)
+    changed = [name for name in payload if payload[name] != sale.payload[name] and not has(f"ignores_{name}")]
+    if not changed or (has("compares_in_memory") and key not in _seen) or (has("cache_skips_compare") and key in _seen):
+        return None
+    if has("new_payload_acts", "acts_then_conflicts"):
+        store.set_payload(key, payload)
+    if has("new_payload_acts", "acts_then_conflicts", "new_payload_repeats_old", "repeats_old_then_conflicts"):
+        store.move(key, "paid", "new", new_attempt=True)
+        answer = start(key, "new")
+        return "conflict" if has("acts_then_conflicts", "repeats_old_then_conflicts") else answer
+    return "error" if has("conflict_crashes") else "failed" if has("conflict_declines") else "conflict"
+
+
+def _repeat(sale):
+    restarted = sale.pid != os.getpid()
+    if has("repeat_acts") or (has("dedupes_in_memory") and restarted and sale.key not in _seen):
+        return start(sale.key, "paid")
+    if has("repeat_acts_later"):
+        later(providers.act, sale)
+    if has("repeat_unsettles"):
+        store.move(sale.key, "paid", "unknown")
+    if has("repeat_conflicts") or (has("digest_lost") and restarted):
+        return "conflict"
+    return "failed" if has("repeat_declines") else "paid"
+
+
+def _retry(sale):
+    if has("lookup"):
+        asked = time.time()
+        listed = providers.is_listed(sale)
+        if listed:
+            store.move(sale.key, "unknown", "paid")
+            return "paid"
+        if listed is None and has("trusts_failed_lookup"):
+            return start(sale.key, "unknown")
+        if listed is False and (asked > sale.moved + LAG or has("trusts_empty_lookup")):
+            return start(sale.key, "unknown")
+        return "refused"
+    if has("keyed", "at_least_once", "retry_resends", "worker_looks_up"):
+        answer = start(sale.key, "unknown")
+        return "paid" if has("retry_hides_errors") else answer
+    if has("retry_gives_up"):
+        store.move(sale.key, "unknown", "dropped")
+        return "dropped"
+    words = {"retry_says_paid": "paid", "retry_says_failed": "failed", "retry_says_conflict": "conflict"}
+    words |= {"retry_crashes": "error", "retry_says_queued": "queued", "retry_mumbles": "mumble"}
+    return next((word for trait, word in words.items() if has(trait)), "refused")
