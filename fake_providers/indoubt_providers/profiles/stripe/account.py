@@ -20,6 +20,9 @@ _PREFIXES = {
 }
 _SEARCHABLE = ("charge", "customer", "invoice", "payment_intent")
 _PARENTS = ("customer", "payment_intent", "charge", "invoice", "email")
+_DEFAULT_API_VERSION = "2026-12-16.endive"
+
+Snapshot = tuple[Any, ...]
 
 
 def new_id(prefix: str) -> str:
@@ -30,14 +33,25 @@ def has_prefix(kind: str, id: str) -> bool:
     return id.startswith(f"{_PREFIXES[kind]}_")
 
 
+def snapshot(row: Json) -> Snapshot:
+    """A third of the size of a copy. A row keeps its keys in order and never loses one, so it can name the values."""
+    return tuple(row.values())
+
+
+def thaw(row: Json, values: Snapshot) -> Json:
+    return dict(zip(row, values, strict=False))
+
+
 class Account:
     """Objects change only through `update`, which replaces nested values, so a shallow copy is a snapshot."""
 
     def __init__(self) -> None:
-        self.tables = {kind: Table(*_PARENTS) for kind in _PREFIXES}
+        self.tables = {kind: Table(*_PARENTS) for kind in _PREFIXES} | {"event": Table("type")}
+        self.request_id = new_id("req")  # of the request being answered
+        self.api_version = _DEFAULT_API_VERSION  # the last that a caller named: SDKs refuse events of another
         self.declines: dict[str, str] = {}  # by payment method id
         self.fixtures: set[str] = set()  # ids that came from the caller, not from here
-        self._versions: dict[tuple[str, str], list[tuple[float, Json]]] = defaultdict(list)
+        self._versions: dict[tuple[str, str], list[tuple[float, Snapshot]]] = defaultdict(list)
 
     def get(self, kind: str, id: str) -> Json | None:
         return self.tables[kind].get(id)
@@ -76,11 +90,13 @@ class Account:
 
     def as_search_sees(self, row: Json, now: float) -> Json | None:
         versions = self._versions[row["object"], row["id"]]
-        return next((version for since, version in reversed(versions) if since <= now), None)
+        if versions[-1][0] <= now:
+            return row
+        return next((thaw(row, values) for since, values in reversed(versions) if since <= now), None)
 
     def _index_for_search(self, call: Call, row: Json) -> None:
         if row["object"] in _SEARCHABLE:
             versions = self._versions[row["object"], row["id"]]
             if versions and versions[-1][0] == call.searchable_at:
                 versions.pop()  # a state in the middle of this same request
-            versions.append((call.searchable_at, dict(row)))
+            versions.append((call.searchable_at, snapshot(row)))

@@ -3,6 +3,7 @@
 from ...dialect import Call, Json, Route
 from . import cards, customers, money, params
 from .account import Account, has_prefix
+from .events import announce
 from .listing import list_route, retrieve_route, update_route
 from .search import search_route
 
@@ -26,6 +27,7 @@ def create(account: Account, call: Call) -> Json:
     card, decline = money.card_for(account, call, payment)
     captured = params.flag(call, "capture", default=True)
     charge = money.add_charge(account, call, payment | {"payment_method": card}, captured=captured, decline=decline)
+    announce(account, call, charge["status"], charge)
     if decline:
         raise cards.declined(decline, charge=charge["id"])
     money.record(call, money.effect_kind(captured=captured), charge["id"], payment)

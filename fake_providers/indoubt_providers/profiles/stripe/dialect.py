@@ -5,8 +5,8 @@ from typing import Any
 from ...decoding import decode_form, decode_json, flatten, nest
 from ...dialect import Call, Dialect, Json, Route, Router
 from ...errors import Refusal
-from ...wire import Reply, Request
-from . import charges, customers, intents, invoices, params, refunds, setup_intents
+from ...wire import Callback, Notice, Reply, Request
+from . import charges, customers, events, intents, invoices, params, refunds, setup_intents
 from .account import Account, new_id
 from .listing import list_object
 
@@ -22,7 +22,9 @@ _KIND_IN_FIELD = {
 
 class StripeDialect(Dialect[Account]):
     router = Router(
-        route for module in (intents, charges, refunds, customers, setup_intents, invoices) for route in module.ROUTES
+        route
+        for module in (intents, charges, refunds, customers, setup_intents, invoices, events)
+        for route in module.ROUTES
     )
 
     def __init__(self) -> None:
@@ -37,6 +39,7 @@ class StripeDialect(Dialect[Account]):
     def execute(self, route: Route[Account], call: Call) -> Reply:
         if any(path.count(".") >= MAX_EXPAND_DEPTH for path in params.texts(call, "expand")):
             raise params.invalid(f"You cannot expand more than {MAX_EXPAND_DEPTH} levels.", "expand")
+        self.state.api_version = call.request.headers.get("stripe-version") or self.state.api_version
         return super().execute(route, call)
 
     def present(self, body: Json, call: Call) -> Json:
@@ -66,7 +69,11 @@ class StripeDialect(Dialect[Account]):
 
     def reply(self, status: int, body: Json) -> Reply:
         plain = super().reply(status, body)
-        return Reply(status, {**plain.headers, "original-request": new_id("req")}, plain.body)
+        request_id, self.state.request_id = self.state.request_id, new_id("req")
+        return Reply(status, {**plain.headers, "original-request": request_id}, plain.body)
+
+    def sign(self, notice: Notice, url: str, secret: str, now: float) -> Callback:
+        return events.sign(notice, secret, now)
 
     def fresh_headers(self, reply: Reply, key: str | None, *, replayed: bool) -> dict[str, str]:
         headers = {"request-id": new_id("req") if replayed else reply.headers["original-request"]}

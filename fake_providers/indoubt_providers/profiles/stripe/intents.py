@@ -3,11 +3,17 @@
 from ...dialect import Call, Json, Route
 from . import cards, customers, money, params
 from .account import Account, has_prefix
+from .events import announce
 from .listing import list_route, retrieve_route
 from .search import search_route
 
 UNPAID = ("requires_payment_method", "requires_confirmation", "requires_action")
 _SETTINGS = (*money.DETAILS, "setup_future_usage")
+_EVENT_BY_STATUS = {
+    "succeeded": "succeeded",
+    "requires_capture": "amount_capturable_updated",
+    "requires_payment_method": "payment_failed",
+}
 _UNSET = (
     *_SETTINGS,
     *("customer", "payment_method", "latest_charge", "last_payment_error", "next_action"),
@@ -25,7 +31,8 @@ def add_intent(account: Account, call: Call, fields: Json, fixture_id: str | Non
         "confirmation_method": "automatic",
         "payment_method_types": ["card"],
     }
-    return account.create(call, "payment_intent", blank | fields, fixture_id=fixture_id)
+    intent = account.create(call, "payment_intent", blank | fields, fixture_id=fixture_id)
+    return intent if fixture_id else announce(account, call, "created", intent)
 
 
 def intent_or_fixture(account: Account, call: Call, id: str, param: str, amount: int, status: str) -> Json:
@@ -48,8 +55,11 @@ def pay(account: Account, call: Call, intent: Json, *, off_session: bool, also: 
     if decline == cards.NEEDS_AUTHENTICATION and not off_session:
         action = {"type": "use_stripe_sdk", "use_stripe_sdk": {}}
         account.update(call, intent, status="requires_action", next_action=action, payment_method=card)
+        announce(account, call, "requires_action", intent)
         return
     charge = _charge(account, call, intent, card, decline)
+    announce(account, call, charge["status"], charge)
+    announce(account, call, _EVENT_BY_STATUS[intent["status"]], intent)
     if decline:
         raise cards.declined(decline, charge=charge["id"], payment_intent=intent)
     if intent["setup_future_usage"] and intent["customer"]:
@@ -148,7 +158,8 @@ def cancel(account: Account, call: Call) -> Json:
     if intent["status"] == "requires_capture":
         money.release(account, call, account.require("charge", intent["latest_charge"]))
     ended = {"canceled_at": int(call.now), "cancellation_reason": reason, "amount_capturable": 0}
-    return account.update(call, intent, status="canceled", next_action=None, **ended)
+    account.update(call, intent, status="canceled", next_action=None, **ended)
+    return announce(account, call, "canceled", intent)
 
 
 def _in_path(account: Account, call: Call, fixture_status: str) -> Json:

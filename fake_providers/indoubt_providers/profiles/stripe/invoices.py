@@ -1,8 +1,10 @@
 """Invoices and their items. Only `/pay` collects one: nothing here advances by itself."""
 
 from ...dialect import Call, Json, Route
+from ...errors import Refusal
 from . import customers, intents, money, params
 from .account import Account, has_prefix
+from .events import announce
 from .listing import list_object, list_route, retrieve_route, update_route
 from .search import search_route
 
@@ -39,7 +41,7 @@ def create(account: Account, call: Call) -> Json:
         for item in account.tables["invoiceitem"].every(customer=invoice["customer"]):
             if item["invoice"] is None:
                 account.update(call, item, invoice=invoice["id"])
-    return _total_up(account, call, invoice)
+    return announce(account, call, "created", _total_up(account, call, invoice))
 
 
 def retrieve(account: Account, call: Call) -> Json:
@@ -68,15 +70,18 @@ def pay(account: Account, call: Call) -> Json:
     card = customers.named_card(account, call) or invoice["default_payment_method"]
     if invoice["status"] == "draft":
         _open(account, call, invoice)
-    if invoice["amount_due"] and not params.flag(call, "paid_out_of_band"):
-        _collect(account, call, invoice, card)
-    return _mark_paid(account, call, invoice)
+    if not invoice["amount_due"]:  # paid as it was opened
+        return invoice
+    if params.flag(call, "paid_out_of_band"):
+        return _mark_paid(account, call, invoice)
+    _collect(account, call, invoice, card)
+    return announce(account, call, "payment_succeeded", _mark_paid(account, call, invoice))
 
 
 def void(account: Account, call: Call) -> Json:
     invoice = retrieve(account, call)
     _require_status(invoice, "void", "open")
-    return _move(account, call, invoice, "void", "voided_at")
+    return _move(account, call, invoice, "void", "voided")
 
 
 def _collect(account: Account, call: Call, invoice: Json, card: str | None) -> None:
@@ -97,7 +102,11 @@ def _collect(account: Account, call: Call, invoice: Json, card: str | None) -> N
         # An id issued here would make two invoices for one order look like different payments.
         "invoice": invoice["id"] if invoice["id"] in account.fixtures else None,
     }
-    intents.pay(account, call, intent, off_session=True, also=also)
+    try:
+        intents.pay(account, call, intent, off_session=True, also=also)
+    except Refusal:
+        announce(account, call, "payment_failed", invoice)
+        raise
     account.update(call, invoice, charge=intent["latest_charge"])
 
 
@@ -131,18 +140,19 @@ def _amounts(invoice_id: str, total: int, items: list[Json]) -> Json:
 
 def _open(account: Account, call: Call, invoice: Json) -> Json:
     account.update(call, invoice, number=invoice["id"][-8:].upper())
-    _move(account, call, invoice, "open", "finalized_at")
+    _move(account, call, invoice, "open", "finalized")
     return invoice if invoice["amount_due"] else _mark_paid(account, call, invoice)
 
 
 def _mark_paid(account: Account, call: Call, invoice: Json) -> Json:
     account.update(call, invoice, paid=True, amount_paid=invoice["amount_due"], amount_remaining=0)
-    return _move(account, call, invoice, "paid", "paid_at")
+    return _move(account, call, invoice, "paid", "paid")
 
 
-def _move(account: Account, call: Call, invoice: Json, status: str, moment: str) -> Json:
-    transitions = invoice["status_transitions"] | {moment: int(call.now)}
-    return account.update(call, invoice, status=status, status_transitions=transitions)
+def _move(account: Account, call: Call, invoice: Json, status: str, happening: str) -> Json:
+    transitions = invoice["status_transitions"] | {f"{happening}_at": int(call.now)}
+    account.update(call, invoice, status=status, status_transitions=transitions)
+    return announce(account, call, happening, invoice)
 
 
 def _require_status(invoice: Json, verb: str, *allowed: str) -> None:

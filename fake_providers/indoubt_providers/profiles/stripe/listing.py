@@ -1,6 +1,7 @@
 """The routes that every kind of object has. Unlike search, they are never behind."""
 
 import operator
+from collections.abc import Callable
 
 from ...dialect import Call, Json, Route
 from . import params
@@ -25,7 +26,9 @@ def list_route(kind: str, *filters: str) -> Route[Account]:
     return Route(f"GET /v1/{kind}s", lambda account, call: page_of(account, call, kind, *filters))
 
 
-def page_of(account: Account, call: Call, kind: str, *filters: str, **fixed: str) -> Json:
+def page_of(
+    account: Account, call: Call, kind: str, *filters: str, accept: Callable[[Json], bool] = bool, **fixed: str
+) -> Json:
     older_than = cursor(account, call, kind, "starting_after")
     newer_than = cursor(account, call, kind, "ending_before")
     if older_than and newer_than:
@@ -38,7 +41,7 @@ def page_of(account: Account, call: Call, kind: str, *filters: str, **fixed: str
     rows, has_more = account.tables[kind].page(
         page_size(call),
         where={name: value for name in filters if (value := params.text(call, name))} | fixed,
-        accept=lambda row: all(compare(row["created"], bound) for compare, bound in bounds),
+        accept=lambda row: accept(row) and all(compare(row["created"], bound) for compare, bound in bounds),
         older_than=older_than,
         newer_than=newer_than,
     )

@@ -4,6 +4,7 @@ from ...decoding import flatten
 from ...dialect import Call, Json
 from . import cards, customers
 from .account import Account, new_id
+from .events import announce
 
 FIXTURE_AMOUNT = 1000  # of a payment or invoice that is known only by its id
 FIXTURE_CURRENCY = "usd"
@@ -79,10 +80,11 @@ def card_for(account: Account, call: Call, payment: Json) -> tuple[str, str | No
 
 
 def capture(account: Account, call: Call, charge: Json, amount: int) -> None:
-    account.update(call, charge, **_capture_fields(amount))
+    announce(account, call, "captured", account.update(call, charge, **_capture_fields(amount)))
     intent = account.get("payment_intent", charge["payment_intent"] or "")
     if intent:
         account.update(call, intent, status="succeeded", amount_capturable=0, amount_received=amount)
+        announce(account, call, "succeeded", intent)
     payment = intent or charge
     record(call, "charge", payment["id"], chosen(payment) | {"amount": amount})
 
@@ -90,6 +92,7 @@ def capture(account: Account, call: Call, charge: Json, amount: int) -> None:
 def release(account: Account, call: Call, charge: Json) -> None:
     """Let an authorization go. No money has moved, so this is no effect."""
     account.update(call, charge, refunded=True, amount_refunded=charge["amount"])
+    announce(account, call, "refunded", charge)
 
 
 def _capture_fields(amount: int) -> Json:

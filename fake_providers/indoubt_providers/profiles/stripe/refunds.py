@@ -4,6 +4,7 @@ from ...dialect import Call, Json, Route
 from . import money, params
 from .account import Account
 from .charges import charge_or_fixture
+from .events import announce
 from .intents import intent_or_fixture, require_status
 from .listing import list_route, page_of, retrieve_route, update_route
 
@@ -30,9 +31,11 @@ def create(account: Account, call: Call) -> Json:
     parents = {"charge": charge["id"], "payment_intent": charge["payment_intent"]}
     state = {"status": "succeeded", "balance_transaction": None, "failure_reason": None}
     refund = account.create(call, "refund", fields | parents | state)
+    announce(account, call, "created", refund)
     if charge["captured"]:
         refunded = charge["amount_refunded"] + refund["amount"]
         account.update(call, charge, amount_refunded=refunded, refunded=refund["amount"] == left)
+        announce(account, call, "refunded", charge)
         money.record(call, "refund", refund["id"], fields | named)
     else:
         money.release(account, call, charge)
