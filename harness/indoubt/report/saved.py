@@ -1,6 +1,9 @@
 """The JSON form of a run: the results for programs, and the history from which they can be reported again."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from typing import Annotated, Any, get_type_hints
 
@@ -21,6 +24,19 @@ _REQUIRED = [field.name for field in fields(Run) if field.default is field.defau
 _NOT_OURS = "not a run that `indoubt run --json` saved"
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events hold no cycles, and looking for some among them is most of the cost of a long history."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def to_json(run: Run) -> str:
     values = vars(run) | {"history": run.history.events}
     document = {"format": FORMAT, "checks_run": run.checks_run, "exit_status": run.exit_status}
@@ -35,6 +51,7 @@ def to_json(run: Run) -> str:
     return json.dumps(document, check_circular=False) + "\n"
 
 
+@_collector_paused()
 def from_json(content: str | bytes) -> Run:
     """Raises ConfigError for anything but a whole run in a format that this version reads."""
     document = _document(content)

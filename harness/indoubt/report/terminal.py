@@ -24,7 +24,11 @@ class Terminal:
         for line in lines:
             styled = Text.assemble(*line)
             styled.rstrip()
-            self._console.print(styled)
+            if self._console.color_system:
+                self._console.print(styled)
+            else:  # rich takes seconds to lay out the findings of a large run, and a log gains nothing by it
+                print(styled.plain, file=self._console.file)
+        self._console.file.flush()
 
     def report(self, run: Run) -> None:
         self.show(text.whole(run))

@@ -3,6 +3,7 @@
 Lanes stand at percentages and rows at pixels, so a diagram fits any width without shrinking its text.
 """
 
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -15,30 +16,32 @@ from indoubt.report.html.moments import Moment, Shape
 from indoubt.report.html.templating import TEMPLATES
 from indoubt.report.narration import quoted
 
-_CALLER, _SERVICE, _PROVIDER = 9, 50, 91
+_CALLER, _SERVICE, _PROVIDER = 10, 50, 90
 _LANES = {"caller": _CALLER, "service": _SERVICE, "provider": _PROVIDER}
 _TOP, _BOTTOM = 34, 6
 _NARROW, _WIDE = 38, 62  # characters in a line, on a phone and elsewhere
 _LONGEST_TOOLTIP = 300
+_UUID = re.compile(r"\b([0-9a-f]{6})[0-9a-f]{2}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")  # it would fill a line
 _MACROS: Any = TEMPLATES.get_template("diagram.svg.j2").module
 
 
 class Arrow(NamedTuple):
     start: int
     end: int
-    lost: bool = False
+    tip: str = "head"
 
 
 _ARROWS = {
     Shape.STEP: Arrow(_CALLER, _SERVICE),
     Shape.REPLY: Arrow(_SERVICE, _CALLER),
     Shape.STATUS: Arrow(_SERVICE, _CALLER),
-    Shape.NO_REPLY: Arrow(_SERVICE, 28, lost=True),
+    Shape.NO_REPLY: Arrow(_SERVICE, 28, "cross"),
     Shape.CALL: Arrow(_SERVICE, _PROVIDER),
-    Shape.LOST_CALL: Arrow(_SERVICE, 72, lost=True),
+    Shape.LOST_CALL: Arrow(_SERVICE, 72, "cross"),
+    Shape.DELAYED_CALL: Arrow(_SERVICE, 72, "pause"),
     Shape.LATE_CALL: Arrow(72, _PROVIDER),
     Shape.ACK: Arrow(_PROVIDER, _SERVICE),
-    Shape.LOST_ACK: Arrow(_PROVIDER, 68, lost=True),
+    Shape.LOST_ACK: Arrow(_PROVIDER, 68, "cross"),
 }
 _HEIGHTS = {Shape.EFFECT: 32, Shape.KILL: 32, Shape.RESTART: 32, Shape.TURN: 22, Shape.FOLD: 32}
 
@@ -65,19 +68,26 @@ def _tops(rows: Sequence[Sequence[Moment | None]], column: int) -> list[int]:
 
 
 def _height(shape: Shape, detail: str) -> int:
-    return _HEIGHTS.get(shape) or (44 if detail else 30)
+    return _HEIGHTS.get(shape) or (47 if detail else 33)
 
 
 def _svg(moments: Sequence[Moment], tops: Sequence[int], label: str) -> Markup:
+    packed = _tops([[moment] for moment in moments], 0)  # with no gaps, for twins that a phone stacks
+    places = [
+        f'transform="translate(0 {top})"' + (f' style="--packed:{tight}px"' if tight != top else "")
+        for top, tight in zip(tops, packed, strict=True)
+    ]
     # Joined here because a template's loop is most of the cost of a large report. Only numbers are added.
     rows = "\n".join(
-        f'<g transform="translate(0 {top})">{_row(one.shape, one.title, one.detail, one.stress)}</g>'
-        for one, top in zip(moments, tops, strict=False)
+        f"<g {place}>{_row(one.shape, one.title, one.detail, one.stress)}</g>"
+        for one, place in zip(moments, places, strict=False)
     )
     kills = [place for place, moment in enumerate(moments) if moment.shape is Shape.KILL]
     restarts = [place for place, moment in enumerate(moments) if moment.shape is Shape.RESTART]
-    deaths = [(tops[kill], tops[next((one for one in restarts if one > kill), -1)]) for kill in kills]
-    return Markup(_MACROS.frame(Markup(rows), tops[-1], _LANES, deaths, label))
+    deaths = [
+        (Markup(places[kill]), tops[next((one for one in restarts if one > kill), -1)] - tops[kill]) for kill in kills
+    ]
+    return Markup(_MACROS.frame(Markup(rows), tops[-1], packed[-1], _LANES, deaths, label))
 
 
 @lru_cache(maxsize=4096)
@@ -89,7 +99,7 @@ def _row(shape: Shape, title: str, detail: str, stress: str) -> str:
 
 
 def _line(text: str) -> tuple[str, str, str]:
-    """What a phone shows of it, what a wider screen adds, and the whole if that is still not all."""
+    """What a phone shows of it, what a wider screen adds, and a tooltip if a phone does not show all."""
     whole = quoted(text, _LONGEST_TOOLTIP)
-    shown = quoted(whole, _WIDE)
+    shown = quoted(_UUID.sub(r"\1…", whole), _WIDE)
     return shown[:_NARROW], shown[_NARROW:], whole if len(whole) > _NARROW else ""

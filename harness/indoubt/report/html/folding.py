@@ -61,8 +61,8 @@ def _fold(moments: Sequence[Moment]) -> Moment:
     shapes = Counter(moment.shape for moment in moments)
     counts = {
         "step": shapes[Shape.STEP] + shapes[Shape.STATUS],
-        "request": shapes[Shape.CALL] + shapes[Shape.LOST_CALL],
+        "request": shapes[Shape.CALL] + shapes[Shape.LOST_CALL] + shapes[Shape.DELAYED_CALL],
         "effect": shapes[Shape.EFFECT],
     }
     title = ", ".join(plural(count, f"more {noun}") for noun, count in counts.items() if count)
-    return Moment(Shape.FOLD, title or plural(len(moments), "more event"), like=Shape.FOLD)
+    return Moment(Shape.FOLD, title or f"{len(moments)} more like this", like=Shape.FOLD)

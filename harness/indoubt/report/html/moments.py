@@ -19,6 +19,7 @@ class Shape(StrEnum):
     STATUS = "status"  # a question and its answer, as one
     CALL = "call"
     LOST_CALL = "lost-call"
+    DELAYED_CALL = "delayed-call"
     LATE_CALL = "late-call"
     ACK = "ack"
     LOST_ACK = "lost-ack"
@@ -86,23 +87,21 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
         # The history has a late call's effects before its routing, but the arrow must come first.
         if late and isinstance(event, (Acted, Routed)) and event.call in late and event.seq > withheld[event.call]:
             seq = late.pop(event.call)
-            yield Moment(Shape.LATE_CALL, "the earlier request lands late"), seq, seq
+            yield Moment(Shape.LATE_CALL, "the delayed request lands"), seq, seq
         moment, other = None, event.seq
         match event:
             case Asked() if event.step != "status":
-                moment = Moment(Shape.STEP, step_name(event), event.request)
+                changes = "".join(f"{name} = {value}, " for name, value in event.changed.items())
+                moment = Moment(Shape.STEP, step_name(event), changes + event.request)
             case Replied():
                 moment = _reply(event)
             case Called():
-                lost, other = event.seq in withheld, withheld.get(event.seq, other)
-                deed = event.asks_for or ("lookup" if event.lookup else "call")
-                title = f"{deed} request never arrives" if lost else f"{deed} request"
-                detail = event.route if event.lookup else f"{key_of(event)}, {event.route}"
-                moment = Moment(Shape.LOST_CALL if lost else Shape.CALL, title, detail)
+                moment = _call(event, withheld=event.seq in withheld, lands_late=event.seq in late)
+                other = withheld.get(event.seq, other)
             case Routed() if event.fate in _UNHEARD:
                 moment = Moment(Shape.LOST_ACK, "ack lost" + " (a replay)" * event.replayed)
             case Routed() if event.fate is Fate.ANSWERED:
-                moment = Moment(Shape.ACK, f"{event.status}{', replayed' * event.replayed}", event.error)
+                moment = Moment(Shape.ACK, f"reply {event.status}{', replayed' * event.replayed}", event.error)
             case Acted():
                 counts[sort := (event.provider, event.kind, event.recipient)] += 1
                 moment = Moment(Shape.EFFECT, f"{event.kind} #{counts[sort]}", event.summary, like=event.kind)
@@ -112,10 +111,18 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             yield moment, event.seq, other
 
 
+def _call(call: Called, *, withheld: bool, lands_late: bool) -> Moment:
+    title = f"{call.asks_for} request" if call.asks_for else "lookup" if call.lookup else "request"
+    detail = call.route if call.lookup else f"{key_of(call)}, {call.route}"
+    if lands_late:
+        return Moment(Shape.DELAYED_CALL, f"{title} is delayed", detail)
+    return Moment(Shape.LOST_CALL, f"{title} never arrives", detail) if withheld else Moment(Shape.CALL, title, detail)
+
+
 def _reply(reply: Replied) -> Moment:
     if reply.answer is Answer.SILENT and not reply.is_server_error:
         return Moment(Shape.NO_REPLY, f"no reply to {reply.step}", reply.text)
     claim = reply.answer if reply.answer.understood else "claims nothing" if reply.is_server_error else "not understood"
     if reply.step == "status":
-        return Moment(Shape.STATUS, f"{step_name(reply)}: {claim}", reply.text)
+        return Moment(Shape.STATUS, f"status: {claim}" + f" ({reply.label})" * bool(reply.label), reply.text)
     return Moment(Shape.REPLY, f"{reply.step}: {claim}", reply.text)

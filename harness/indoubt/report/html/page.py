@@ -117,7 +117,8 @@ class Page:
         began = self._actions[action]
         events = events_of(action, self._history, cited, alone=began.alone)
         moments = folded(moments_of(events, cited))
-        return Figure(began, experiment_of(action, self._history), moments, list(only(Acted, events)), _tally(events))
+        name = experiment_of(action, self._history) or "the control run"
+        return Figure(began, name, moments, list(only(Acted, events)), _tally(events))
 
     def _logs(self, round_: int, marked: str = "") -> list[tuple[str, Markup]]:
         """Each process's log, with the action's {id} marked among the lines of others."""
@@ -134,4 +135,4 @@ def _tally(events: list[Event]) -> str:
     kinds = Counter(effect.kind for effect in only(Acted, events) if not effect.preparing)
     held = ", ".join(plural(count, kind) for kind, count in kinds.items()) or "nothing"
     last = next((reply for reply in only(Replied, reversed(events)) if reply.answer.understood), None)
-    return f"The ledger holds {held}." + (f" The service ends on `{last.answer}`." if last else "")
+    return f"The ledger holds {held}." + (f" The service last said `{last.answer}`." if last else "")
