@@ -17,7 +17,7 @@ def install(environment: Path) -> Path:
     python = environment / "bin" / "python"
     if not (environment / "bin" / "indoubt").exists():
         subprocess.run([sys.executable, "-I", "-m", "venv", environment], check=True)
-        pinned = ["--constraint", CHECKOUT / "constraints.txt"]
+        pinned = ["--constraint", str(CHECKOUT / "constraints.txt")]
         subprocess.run([python, "-I", "-m", "pip", "install", "--quiet", *pinned, CHECKOUT], check=True)
     return python
 
