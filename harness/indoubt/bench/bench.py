@@ -11,7 +11,7 @@ from typing import Any, Self
 from indoubt.bench.gate import EVERY_CALL, Gate
 from indoubt.bench.loop import BackgroundLoop
 from indoubt.bench.service import Service
-from indoubt.config.config import Config
+from indoubt.config.config import GATE, Config
 from indoubt.config.load import check_config
 from indoubt.errors import ConfigError
 from indoubt.gate.listeners import Listeners
@@ -33,7 +33,7 @@ class FakeProvider:
 
     @property
     def url(self) -> str:
-        return f"http://{self.host}:{self.port}"
+        return f"{self.fake.profile.protocol}://{self.host}:{self.port}"
 
     def advance(self, seconds: float) -> None:
         """Moves the provider's clock, to expire keys or let a search catch up."""
@@ -99,9 +99,11 @@ class Bench:
         port = self._cleanup.enter_context(reserve_port()).getsockname()[1]
         workspace = Workspace()
         self._cleanup.callback(workspace.close)
-        service = Service(
-            self._loop, Settings(config, workspace, port, self._worker, self._listeners.addresses), workspace
-        )
+        listeners = self._listeners
+        if GATE not in listeners.addresses:
+            self._loop.wait(listeners.listen_as_proxy(config))
+        settings = Settings(config, workspace, port, self._worker, listeners.addresses, listeners.authority.pem)
+        service = Service(self._loop, settings, workspace)
         self._cleanup.callback(service.stop)
         service.set_up()
         service.start()

@@ -1,5 +1,6 @@
 """A config that has been read, with its defaults worked out."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from indoubt.config.steps import Step
 from indoubt_providers import Profile, profile_names
 from indoubt_providers import Provider as Fake
 
+GATE = "gate"
 PROVIDER_VALUES = ("url", "host", "port", "api_key", "webhook_secret", "window", "lag")
 
 
@@ -46,6 +48,7 @@ class Config:
         templates: dict[str, Any] = {f"env.{name}": value for name, value in self.document.env.items()}
         templates |= {"service.setup": service.setup, "service.kill": service.kill, "service.url": service.url}
         templates["service.ready"] = service.ready and service.ready.http
+        templates |= {f"providers.{name}.webhook": table.webhook for name, table in self.document.providers.items()}
         for name, process in service.start.items():
             templates[f"service.start.{name}".removesuffix(".service")] = [
                 process.run,
@@ -96,6 +99,10 @@ class Config:
             return "service.url"
         return next((f"providers.{name}.port" for name, provider in self.providers.items() if provider.port), None)
 
+    @cached_property
+    def toxiproxy_program(self) -> str | None:
+        return shutil.which("toxiproxy-server", path=self.environ.get("PATH"))
+
     @property
     def runs_in_parallel(self) -> bool:
         """Whether several runs at once are known to stay out of each other's database."""
@@ -114,5 +121,5 @@ class Config:
 
     def run_placeholders(self) -> Iterator[str]:
         """The names that have one value for a whole service."""
-        yield from ("port", "data_dir", "worker", "quiet")
+        yield from ("port", "data_dir", "worker", "quiet", "gate.proxy", "gate.ca")
         yield from (f"{provider}.{value}" for provider in self.providers for value in PROVIDER_VALUES)

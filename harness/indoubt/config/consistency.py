@@ -25,6 +25,8 @@ def problems(config: Config) -> Iterator[Problem]:
     if config.calls_service and not service.start and service.url == DEFAULT_URL:
         yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
     for name in config.providers:
+        if name in ("gate", "env"):
+            yield f"providers.{name}", f"{{{name}.*}} placeholders mean something else; choose another name"
         try:
             config.profile(name)
         except WrongKey as error:

@@ -1,6 +1,7 @@
 """The tables of `indoubt.toml`."""
 
 import ipaddress
+import re
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from indoubt.config.providers import Provider
 from indoubt.config.steps import Http, Matcher, Step
-from indoubt.config.table import Command, Duration, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
+from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
 from indoubt.errors import nearest
 from indoubt.vocabulary import CONFIGURABLE_ANSWERS, Policy, Resolution
 
@@ -69,8 +70,15 @@ class Service(Table):
     headers: dict[str, Text] = {}
 
 
+def _toxiproxy_url(url: str) -> str:
+    if not re.fullmatch(r"http://[\w.-]+(:\d{1,5})?/?", url):
+        raise ValueError('write the address of its API, such as "http://127.0.0.1:8474"')
+    return url
+
+
 class Gate(Table):
-    allow_hosts: OneOrMore[str] = []
+    allow_hosts: OneOrMore[Host] = []
+    toxiproxy: Annotated[str, AfterValidator(_toxiproxy_url)] | None = None
     listen: Annotated[str, AfterValidator(lambda address: str(ipaddress.IPv4Address(address)))] = "127.0.0.1"
 
 

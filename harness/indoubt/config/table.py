@@ -73,6 +73,14 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _host(host: str) -> str:
+    if not re.fullmatch(r"[\w.*-]+", host):
+        meant = re.sub(r"^\w+://|[:/].*", "", host.strip())
+        raise ValueError(f'write a host name alone, with no scheme, port or path; did you mean "{meant}"?')
+    return host
+
+
+Host = Annotated[str, AfterValidator(_host)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Command = Annotated[list[str], BeforeValidator(_split_command), AfterValidator(_plain_command)]
 Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -11,7 +11,7 @@ from typing import Protocol
 from indoubt.gate.ties import Sighting, Ties
 from indoubt.history.events import Acted, Called, Fate, Routed
 from indoubt.history.log import History
-from indoubt_providers import Effect, Outcome, Provider, Reading, Reply, Request
+from indoubt_providers import Effect, Notice, Outcome, Provider, Reading, Reply, Request
 
 
 @dataclass
@@ -67,6 +67,7 @@ class Switchboard:
         self.steps_under_way = 0
         self.stirred_at = time.monotonic()  # when the service was last given, or seen doing, something new
         self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
+        self.on_notice: Callable[[Called, Notice], None] = lambda _call, _notice: None
         self._ties = ties
 
     def stir(self) -> None:
@@ -107,6 +108,8 @@ class Switchboard:
             self.sightings[call.event.action].append(Sighting(values, outcome.issued, acted))
         for effect in outcome.effects:
             self._record(call.event, effect)
+        for notice in outcome.notices:
+            self.on_notice(call.event, notice)
         if call.reading.effect and not (self.cut_off or call.event.preparing):
             self.stir()
         return outcome

@@ -110,6 +110,24 @@ class Acted(Event):
     preparing: bool = False
 
 
+@dataclass(kw_only=True, slots=True)
+class CalledBack(Event):
+    """A provider's webhook was sent to the service."""
+
+    type: Literal["called back"] = "called back"
+    provider: str
+    notice: str
+    status: int | None  # None: no reply
+
+
+@dataclass(kw_only=True, slots=True)
+class Barred(Event):
+    """The service did not get through to a host."""
+
+    type: Literal["barred"] = "barred"
+    reason: str
+
+
 class Turn(StrEnum):
     READY = "service ready"
     KILLED = "service killed"
@@ -187,4 +205,18 @@ class Controlled(Event):
     quiet: float | None
 
 
-AnyEvent = Began | Asked | Replied | Called | Routed | Acted | Happened | Noted | Ended | Logged | Controlled
+AnyEvent = (
+    Began
+    | Asked
+    | Replied
+    | Called
+    | Routed
+    | Acted
+    | Happened
+    | Noted
+    | Ended
+    | CalledBack
+    | Barred
+    | Logged
+    | Controlled
+)

@@ -39,6 +39,7 @@ async def open_rig(config: Config, worker: int, progress: Progress) -> AsyncIter
         stack.push_async_callback(listeners.close)
         for name in config.providers:
             await listeners.listen(config, name)
+        await listeners.listen_as_proxy(config)
         port = stack.enter_context(reserve_port()).getsockname()[1]
         workspace = Workspace()
         stack.callback(workspace.close)

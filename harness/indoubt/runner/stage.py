@@ -32,7 +32,7 @@ class Stage:
         self.spec = config.service
         providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
-        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.listeners.addresses)
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.listeners.addresses, rig.listeners.authority.pem)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from indoubt.config.config import Config
+from indoubt.config.config import GATE, Config
 from indoubt.config.placeholders import fill
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
+from indoubt.service.interception import proxy_variables, trust_and_shims
 from indoubt.service.processes import Workspace
 
 
@@ -17,22 +18,31 @@ def _seconds(value: float) -> float:
 
 class Settings:
     def __init__(
-        self, config: Config, workspace: Workspace, port: int, worker: int, addresses: Mapping[str, tuple[str, int]]
+        self,
+        config: Config,
+        workspace: Workspace,
+        port: int,
+        worker: int,
+        addresses: Mapping[str, tuple[str, int]],
+        ca_pem: str,
     ) -> None:
         self.config = config
         data_dir = workspace.new_path("data")
         data_dir.mkdir()
+        (ca := workspace.new_path("ca.pem")).write_text(ca_pem)
         self.values: dict[str, Any] = {
             "port": port,
             "data_dir": str(data_dir),
             "worker": worker,
+            "gate.proxy": "http://{}:{}".format(*addresses[GATE]),
+            "gate.ca": str(ca),
             "quiet": _seconds(config.service.quiet or 0),
             **{f"env.{name}": value for name, value in config.environ.items()},
         }
-        for name, (host, provider_port) in addresses.items():
-            profile = config.profile(name)
+        for name in config.providers:
+            (host, provider_port), profile = addresses[name], config.profile(name)
             self.values |= {
-                f"{name}.url": f"http://{host}:{provider_port}",
+                f"{name}.url": f"{profile.protocol}://{host}:{provider_port}",
                 f"{name}.host": host,
                 f"{name}.port": provider_port,
                 f"{name}.api_key": profile.api_key,
@@ -48,16 +58,14 @@ class Settings:
             raise Inconclusive(f"`service.url` is not a URL: {error}.") from None
         self.values["port"] = self.address[1]
 
-        # A proxy that this machine uses for the internet must not get between the service and the fakes.
-        direct = [config.environ.get("no_proxy") or config.environ.get("NO_PROXY"), "localhost", "127.0.0.1"]
-        no_proxy = ",".join(dict.fromkeys(filter(None, [*direct, config.document.gate.listen])))
+        direct = list(dict.fromkeys(["localhost", "127.0.0.1", config.document.gate.listen, self.address[0]]))
         self.env = {
             "PYTHONUNBUFFERED": "1",  # or a killed service's log would be missing its end
             **config.environ,
-            "no_proxy": no_proxy,
-            "NO_PROXY": no_proxy,
+            **proxy_variables(self.values["gate.proxy"], direct),
             **{name: fill(value, self.values) for name, value in config.document.env.items()},
         }
+        self.env |= trust_and_shims(self.env, addresses[GATE], direct, ca, config.folder)
 
     def command(self, arguments: list[str]) -> list[str]:
         return [fill(argument, self.values) for argument in arguments]
