@@ -47,7 +47,7 @@ def ends_decided(story: Story) -> Iterator[Finding | str]:
             "crash-before-ack",
         )
     resolved = story.replies(f"resolve.{story.case}")[0]
-    yield from _counts(story, resolved)
+    yield from _counts(story, doubt, resolved)
     if story.case != Resolution.RERUN:
         for label in (RESOLVED, RESTARTED):
             if finding := _takes_the_verdict(story, story.answer(label), doubt, resolved):
@@ -74,7 +74,7 @@ def _takes_the_verdict(story: Story, status: Replied, doubt: Replied, resolved: 
         queued = status.answer is Answer.ACCEPTED or (resent and status.answer.undecided)
         if status.answer is Answer.NO_RECORD or (queued and doubt.answer is not Answer.ACCEPTED):
             return None
-    if doubt.answer is status.answer is Answer.ACCEPTED and _finished_by_itself(story, doubt):
+    if status.answer is Answer.ACCEPTED and _finished_by_itself(story, doubt):
         raise Unanswerable(
             "The service was still working on the action, and finished it by itself: there was no unknown to resolve."
         )
@@ -87,10 +87,11 @@ def _takes_the_verdict(story: Story, status: Replied, doubt: Replied, resolved: 
 def _finished_by_itself(story: Story, doubt: Replied) -> bool:
     """It may rightly take no verdict on work that it keeps trying and brings to a true end."""
     trying = any(story.kill and story.kill.seq < call.seq < doubt.seq for call in story.calls)
-    return bool(trying and story.final and story.final.answer.decided and not story.is_false(story.final))
+    ended_true = story.final and story.final.answer.decided and not story.is_false(story.final)
+    return bool(doubt.answer is Answer.ACCEPTED and trying and ended_true)
 
 
-def _counts(story: Story, resolved: Replied) -> Iterator[Finding | str]:
+def _counts(story: Story, doubt: Replied, resolved: Replied) -> Iterator[Finding | str]:
     earlier = [effect for effect in story.effects if effect.call < resolved.asked]
     new = len(story.effects) - len(earlier)
     most = 0 if story.case == Resolution.APPLIED else story.expected.count
@@ -100,7 +101,7 @@ def _counts(story: Story, resolved: Replied) -> Iterator[Finding | str]:
     if len(story.effects) > due and not (raced and story.policy is Policy.NO_OMISSIONS):
         yield duplicate(story, story.effects, due, f"For an action resolved as `{story.case}`")
     elif story.case == Resolution.RERUN and not new:
-        if raced:
+        if raced or _finished_by_itself(story, doubt):
             yield "The service settled its unknown by itself before `resolve.rerun` reached it, so nothing was rerun."
         else:
             message = f"A rerun was authorised, and neither it nor a retry made a new {story.expected.kind}."
