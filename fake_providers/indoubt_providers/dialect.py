@@ -30,6 +30,7 @@ class Call:
     effects: list[Effect] = field(default_factory=list)
     issued: list[str] = field(default_factory=list)
     notices: list[Notice] | None = None  # None: nobody listens, so none is built
+    frees_key_on: str | None = None  # a route on which this request's key may be used afresh
 
     @property
     def id(self) -> str:
@@ -57,6 +58,7 @@ class Route(Generic[State]):
     effect: str | Callable[[State, Call], str | None] | None = None
     status: int = 200  # of a success
     lookup: bool = False  # it only reads, although its method is not GET
+    recipients: Callable[[Call], tuple[str, ...]] | None = None  # where the dialect cannot tell
 
 
 class Router(Generic[State]):
@@ -82,6 +84,7 @@ class Dialect(ABC, Generic[State]):
 
     router: Router[State]
     state: State
+    credential_form = "Authorization: Bearer KEY"  # for the message to a caller that sent none
 
     @abstractmethod
     def decode_body(self, request: Request) -> Any:
@@ -89,6 +92,10 @@ class Dialect(ABC, Generic[State]):
 
     @abstractmethod
     def error_body(self, refusal: Refusal) -> Json: ...
+
+    def match(self, method: str, segments: list[str]) -> tuple[Route[State], dict[str, str]] | None:
+        """The route for a path, and the values in that path."""
+        return self.router.match(method, segments)
 
     def credential(self, request: Request) -> str:
         """The bearer token or the basic user name; empty when there is neither."""

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import profiles
 from .dialect import Dialect
 from .errors import CommonErrors
 from .keys import KeyRules
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 _BUILT_IN = tuple(module.name for module in pkgutil.iter_modules(profiles.__path__) if module.name[0] != "_")
 
@@ -32,12 +35,41 @@ class Profile:
     assumed: tuple[str, ...] = ()  # behaviour that the provider's own docs and SDKs do not confirm, for the docs
 
 
+class BrokenProfile(LookupError):
+    """A package names a profile and does not supply it."""
+
+
 def profile_names() -> list[str]:
+    """The built-in ones."""
     return list(_BUILT_IN)
+
+
+def installed_profile_names() -> list[str]:
+    """The built-in ones, and those of other packages."""
+    return sorted({*_BUILT_IN, *_from_packages().names})
 
 
 def load_profile(name: str) -> Profile:
     if name not in _BUILT_IN:
-        raise LookupError(f"There is no profile {name!r}. The profiles are: {', '.join(_BUILT_IN)}.")
+        return _load_from_package(name)
     profile: Profile = import_module(f"{profiles.__name__}.{name}").PROFILE
+    return profile
+
+
+def _from_packages() -> "EntryPoints":
+    from importlib.metadata import entry_points  # slow to import and to run, so built-in profiles do without it
+
+    return entry_points(group="indoubt.profiles")
+
+
+def _load_from_package(name: str) -> Profile:
+    entry = next(iter(_from_packages().select(name=name)), None)
+    if entry is None:
+        raise LookupError(f"There is no profile {name!r}. The profiles are: {', '.join(installed_profile_names())}.")
+    try:
+        profile = entry.load()
+    except Exception as error:
+        raise BrokenProfile(f"The profile {name!r} cannot be loaded from {entry.value}: {error!r}.") from error
+    if not isinstance(profile, Profile):
+        raise BrokenProfile(f"The profile {name!r} is {entry.value}, which is not a Profile.")
     return profile

@@ -79,7 +79,7 @@ class Provider:
         arrival = self._decode(request)
         effect = self._effect(arrival)
         lookup = request.method in ("GET", "HEAD") or bool(arrival.route and arrival.route.lookup)
-        recipients = self._dialect.recipients(arrival.call)
+        recipients = ((arrival.route and arrival.route.recipients) or self._dialect.recipients)(arrival.call)
         return Reading(arrival.route_name, effect, lookup, arrival.call.key, arrival.values, recipients)
 
     def handle(self, request: Request, *, sent_at: float | None = None, server_error: bool = False) -> Outcome:
@@ -115,7 +115,7 @@ class Provider:
     def _decode(self, request: Request) -> _Arrival:
         path, _, query = request.target.encode(errors="replace").partition(b"?")
         segments = [unquote(segment) for segment in path.strip(b"/").split(b"/")]
-        route, path_values = self._dialect.router.match(request.method, segments) or (None, {})
+        route, path_values = self._dialect.match(request.method, segments) or (None, {})
         key = self.profile.keys.key_of(request) if self.profile.keys else None
         call = Call(request, "/" + "/".join(segments), path_values, {}, key, self.clock.now())
         # With no route to say which segments are ids, any of them may be.
@@ -150,7 +150,7 @@ class Provider:
     def _authenticate(self, request: Request) -> None:
         credential = self._dialect.credential(request)
         if not credential:
-            message = "No API key was given. Send one as 'Authorization: Bearer KEY'."
+            message = f"No API key was given. Send one as '{self._dialect.credential_form}'."
             raise Refusal(self.profile.errors.no_credential, message)
         if self.profile.live_credential and self.profile.live_credential.search(credential):
             message = f"This API key looks live, so indoubt's fake refuses it. Use {self.profile.api_key}."
@@ -176,6 +176,8 @@ class Provider:
             sent = self._internal_error("Something went wrong on our side.")
         if self._keys and claim:
             self._keys.settle(claim, result=result, sent=sent)
+        if self._keys and call.frees_key_on:
+            self._keys.free(call, call.frees_key_on)
         empty = call.found_nothing or sent.status == 404
         return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty, notices=tuple(call.notices or ()))
 

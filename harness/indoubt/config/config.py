@@ -72,7 +72,7 @@ class Config:
 
     def profile(self, provider: str) -> Profile:
         if provider not in self._profiles:
-            self._profiles[provider] = profile_of(provider, self.providers[provider], self.folder)
+            self._profiles[provider] = profile_of(provider, self.providers[provider])
         return self._profiles[provider]
 
     def window(self, provider: str) -> float | None:

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -15,8 +15,11 @@ from indoubt.config.config import Config
 from indoubt.config.consistency import Problem, problems
 from indoubt.config.credentials import live_credentials
 from indoubt.config.model import Document
-from indoubt.config.table import WrongKey
-from indoubt.errors import ConfigError
+from indoubt.config.providers import Provider, profile_of
+from indoubt.config.table import Table, WrongKey
+from indoubt.errors import ConfigError, nearest
+
+T = TypeVar("T", bound=Table)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -46,14 +49,39 @@ def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[
 
 
 def check_config(written: dict[str, Any], file: Path, folder: Path, environ: Mapping[str, str]) -> Config:
-    try:
-        document = Document.model_validate(written)
-    except ValidationError as error:
-        raise _refusal(file, (_explain(detail, written) for detail in error.errors())) from None
+    document = _validated(Document, written, file)
+    providers = {name: _with_profile_file(name, table, file, folder) for name, table in document.providers.items()}
+    document = document.model_copy(update={"providers": providers})
     config = Config(file, folder, document, dict(environ))
     if found := list(problems(config)) or list(live_credentials(config)):
         raise _refusal(file, found)
     return config
+
+
+def _validated(model: type[T], written: dict[str, Any], file: Path) -> T:
+    try:
+        return model.model_validate(written)
+    except ValidationError as error:
+        raise _refusal(file, (_explain(detail, written) for detail in error.errors())) from None
+
+
+def _with_profile_file(name: str, table: Provider, config: Path, folder: Path) -> Provider:
+    """A profile file stands alone, so that a mistake in it is reported against it."""
+    if not table.file:
+        return table
+    file = folder / table.file
+    if not file.is_file():
+        beside = (str(Path(table.file).with_name(other.name)) for other in file.parent.glob("*.toml"))
+        cause = f"there is no file `{table.file}`; {nearest(table.file, beside)}"
+        raise _refusal(config, [(f"providers.{name}.profile", cause)])
+    base = _validated(Provider, _read(file), file)
+    try:
+        if base.file:
+            raise WrongKey("profile", "a profile file builds on a profile with a name, not on another file")
+        profile_of(name, base)
+    except WrongKey as error:
+        raise _refusal(file, [(error.key or "routes", str(error))]) from None
+    return table.over(base)
 
 
 def _read(file: Path) -> dict[str, Any]:

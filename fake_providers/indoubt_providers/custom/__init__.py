@@ -1,0 +1,1 @@
+"""Providers and routes that are described by data and not by code."""
