@@ -46,16 +46,26 @@ class Table:
         accept: Callable[[Json], bool] = lambda row: True,
         older_than: str | None = None,
         newer_than: str | None = None,
+        between: tuple[str, float, float] | None = None,
     ) -> tuple[list[Json], bool]:
-        """Rows next to a cursor (the id of a row), and whether more lie beyond them."""
+        """Rows next to a cursor (the id of a row), and whether more lie beyond them.
+
+        `between` holds a field that never falls from one row to the next, such as a time, and its least and most.
+        """
         wanted = (where or {}).items()
         usable = [_EVERYTHING, *(pair for pair in wanted if pair[0] in self._indexed)]
         positions = min((self._listings.get(listing, []) for listing in usable), key=len)
+        start, end = 0, len(positions)
+        if between:
+            field, least, most = between
+            start = bisect_left(positions, least, key=lambda position: self._rows[position][field])
+            end = bisect_right(positions, most, key=lambda position: self._rows[position][field])
         if newer_than:
-            span = range(bisect_right(positions, self._position[newer_than]), len(positions))
+            span = range(max(start, bisect_right(positions, self._position[newer_than])), end)
         else:
-            end = bisect_left(positions, self._position[older_than]) if older_than else len(positions)
-            span = range(end - 1, -1, -1)
+            if older_than:
+                end = min(end, bisect_left(positions, self._position[older_than]))
+            span = range(end - 1, start - 1, -1)
         candidates = (self._rows[positions[index]] for index in span)
         matches = (row for row in candidates if all(row.get(name) == value for name, value in wanted) and accept(row))
         found = list(islice(matches, limit + 1))
@@ -67,7 +77,7 @@ class Table:
         return self.page(len(self._rows), where=where)[0][::-1]
 
     def _listings_of(self, row: Json) -> set[tuple[str, str]]:
-        return {_EVERYTHING, *((name, row[name]) for name in self._indexed if row.get(name))}
+        return {_EVERYTHING} | {(name, row[name]) for name in self._indexed if row.get(name)}
 
     def _enter(self, row: Json, listings: set[tuple[str, str]]) -> None:
         for listing in listings:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
 
-from indoubt.cli import init, listing, report, run
+from indoubt.cli import init, listing, report, run, serve
 from indoubt.errors import ConfigError
 
 _EXIT_STATUSES = (
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"indoubt {version('indoubt')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, report, listing, init):
+    for module in (run, report, listing, init, serve):
         module.add_command(commands)
     for entry in entry_points(group="indoubt.commands"):
         entry.load()(commands)

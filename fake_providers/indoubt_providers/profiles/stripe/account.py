@@ -1,7 +1,6 @@
 """The objects of one Stripe account, and the older view of them that search has."""
 
-import secrets
-from collections import defaultdict
+import os
 from typing import Any
 
 from ...dialect import Call, Json
@@ -26,7 +25,7 @@ Snapshot = tuple[Any, ...]
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(12)}"
+    return f"{prefix}_{os.urandom(12).hex()}"
 
 
 def has_prefix(kind: str, id: str) -> bool:
@@ -51,7 +50,8 @@ class Account:
         self.api_version = _DEFAULT_API_VERSION  # the last that a caller named: SDKs refuse events of another
         self.declines: dict[str, str] = {}  # by payment method id
         self.fixtures: set[str] = set()  # ids that came from the caller, not from here
-        self._versions: dict[tuple[str, str], list[tuple[float, Snapshot]]] = defaultdict(list)
+        self._searchable_at: dict[str, dict[str, float]] = {kind: {} for kind in _SEARCHABLE}  # each row as it is now
+        self._earlier: dict[tuple[str, str], list[tuple[float, Snapshot]]] = {}
 
     def get(self, kind: str, id: str) -> Json | None:
         return self.tables[kind].get(id)
@@ -80,23 +80,23 @@ class Account:
         else:
             call.issued.append(id)
         self.tables[kind].add(row)
-        self._index_for_search(call, row)
+        if kind in _SEARCHABLE:
+            self._searchable_at[kind][id] = call.searchable_at
         return row
 
     def update(self, call: Call, row: Json, **changes: Any) -> Json:
-        self.tables[row["object"]].update(row, changes)
-        self._index_for_search(call, row)
+        kind, id = row["object"], row["id"]
+        if kind in _SEARCHABLE:
+            since = self._searchable_at[kind][id]
+            if since != call.searchable_at:  # otherwise it is a state in the middle of this same request
+                self._earlier.setdefault((kind, id), []).append((since, snapshot(row)))
+                self._searchable_at[kind][id] = call.searchable_at
+        self.tables[kind].update(row, changes)
         return row
 
     def as_search_sees(self, row: Json, now: float) -> Json | None:
-        versions = self._versions[row["object"], row["id"]]
-        if versions[-1][0] <= now:
+        kind, id = row["object"], row["id"]
+        if self._searchable_at[kind][id] <= now:
             return row
-        return next((thaw(row, values) for since, values in reversed(versions) if since <= now), None)
-
-    def _index_for_search(self, call: Call, row: Json) -> None:
-        if row["object"] in _SEARCHABLE:
-            versions = self._versions[row["object"], row["id"]]
-            if versions and versions[-1][0] == call.searchable_at:
-                versions.pop()  # a state in the middle of this same request
-            versions.append((call.searchable_at, snapshot(row)))
+        earlier = reversed(self._earlier.get((kind, id), ()))
+        return next((thaw(row, values) for since, values in earlier if since <= now), None)

@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import sys
 from fnmatch import fnmatchcase
 
 from ...dialect import Call, Json, Route
@@ -13,13 +14,12 @@ from .listing import page_of
 
 def announce(account: Account, call: Call, happening: str, row: Json) -> Json:
     """Record the event `OBJECT.happening` with the row as it is now, and return the row."""
-    # Five keys fit the smallest dict, and a payment makes several of these.
+    # Kept small, since a payment makes several: the event object is built when somebody asks for it.
     stored = {
         "id": new_id("evt"),
-        "type": f"{row['object']}.{happening}",
+        "type": sys.intern(f"{row['object']}.{happening}"),
         "created": int(call.now),
-        "subject": (row, snapshot(row)),
-        "cause": (account.request_id, call.key, account.api_version),
+        "rest": (row, snapshot(row), account.request_id, call.key, account.api_version),
     }
     account.tables["event"].add(stored)
     if call.notices is not None:
@@ -29,13 +29,13 @@ def announce(account: Account, call: Call, happening: str, row: Json) -> Json:
 
 
 def _event(stored: Json, pending: int = 0) -> Json:
-    request_id, key, api_version = stored["cause"]
+    row, values, request_id, key, api_version = stored["rest"]
     return {
         "id": stored["id"],
         "object": "event",
         "api_version": api_version,
         "created": stored["created"],
-        "data": {"object": thaw(*stored["subject"])},
+        "data": {"object": thaw(row, values)},
         "livemode": False,
         "pending_webhooks": pending,
         "request": {"id": request_id, "idempotency_key": key},

@@ -1,13 +1,11 @@
 """The routes that every kind of object has. Unlike search, they are never behind."""
 
-import operator
 from collections.abc import Callable
+from math import inf
 
 from ...dialect import Call, Json, Route
 from . import params
 from .account import Account
-
-_BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
 def retrieve_route(kind: str) -> Route[Account]:
@@ -33,19 +31,25 @@ def page_of(
     newer_than = cursor(account, call, kind, "ending_before")
     if older_than and newer_than:
         raise params.invalid("Give starting_after or ending_before, not both.")
-    if isinstance(call.params.get("created"), dict):
-        given = [(compare, params.integer(call, "created", name)) for name, compare in _BOUNDS.items()]
-    else:
-        given = [(operator.eq, params.integer(call, "created"))]
-    bounds = [(compare, bound) for compare, bound in given if bound is not None]
     rows, has_more = account.tables[kind].page(
         page_size(call),
         where={name: value for name in filters if (value := params.text(call, name))} | fixed,
-        accept=lambda row: accept(row) and all(compare(row["created"], bound) for compare, bound in bounds),
+        accept=accept,
+        between=_created_between(call),
         older_than=older_than,
         newer_than=newer_than,
     )
     return list_object(call.path, rows, has_more=has_more)
+
+
+def _created_between(call: Call) -> tuple[str, float, float]:
+    def bound(otherwise: float, *name: str) -> float:
+        given = params.integer(call, "created", *name)
+        return otherwise if given is None else given
+
+    if not isinstance(call.params.get("created"), dict):
+        return "created", bound(-inf), bound(inf)
+    return "created", max(bound(-inf, "gt") + 1, bound(-inf, "gte")), min(bound(inf, "lt") - 1, bound(inf, "lte"))
 
 
 def list_object(url: str, rows: list[Json], *, has_more: bool = False) -> Json:

@@ -1,0 +1,1 @@
+"""One fake provider alone, for a test suite in any language."""
