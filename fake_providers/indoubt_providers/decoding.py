@@ -19,6 +19,8 @@ class Malformed(ValueError):
 
 
 def decode_form(encoded: bytes) -> dict[str, Any]:
+    if not encoded:  # as the query of nearly every POST is
+        return {}
     try:
         pairs = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
     except ValueError as error:
@@ -55,6 +57,14 @@ def decode_json(encoded: bytes) -> Any:
         return json.loads(encoded.decode(), parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise Malformed(f"The body is not valid JSON: {error}.") from error
+
+
+def decode_json_object(encoded: bytes) -> dict[str, Any]:
+    """`null` counts as an empty object: clients send it for "no body"."""
+    body = decode_json(encoded)
+    if not isinstance(body, dict | None):
+        raise Malformed("The body must be a JSON object.")
+    return body or {}
 
 
 def _refuse_constant(name: str) -> NoReturn:

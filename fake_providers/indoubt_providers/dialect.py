@@ -74,8 +74,8 @@ class Router(Generic[State]):
     def match(self, method: str, segments: list[str]) -> tuple[Route[State], dict[str, str]] | None:
         for parts, route in self._by_shape.get((method, len(segments)), ()):
             pairs = list(zip(parts, segments, strict=True))
-            if all(part == segment or (part[0] == "{" and segment) for part, segment in pairs):
-                return route, {part[1:-1]: segment for part, segment in pairs if part[0] == "{"}
+            if all(part == segment or (part[:1] == "{" and segment) for part, segment in pairs):
+                return route, {part[1:-1]: segment for part, segment in pairs if part[:1] == "{"}
         return None
 
 

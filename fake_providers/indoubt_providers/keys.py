@@ -85,8 +85,7 @@ class KeyStore:
             message = f"An idempotency key has at most {rules.max_length} characters, not {len(call.key)}."
             raise Refusal(rules.invalid_key_error, message)
 
-        account = call.request.headers.get(rules.account_header or "", "")
-        slot = (account, {"account": "", "path": call.path, "route": route}[rules.scope], call.key)
+        slot = self._slot(call, route)
         claim = Claim(slot, _fingerprint(call), call.now, rules.route_windows.get(route, self._window))
         earlier = self._claims.get(slot)
         if earlier is None:
@@ -117,6 +116,16 @@ class KeyStore:
         claim.reply = result
         if result is None:
             del self._claims[claim.slot]
+
+    def free(self, call: Call, route: str) -> None:
+        """Forget what the call's key has stored on another route."""
+        slot = self._slot(call, route)
+        if (claim := self._claims.get(slot)) and claim.reply:
+            del self._claims[slot]
+
+    def _slot(self, call: Call, route: str) -> tuple[str, ...]:
+        account = call.request.headers.get(self._rules.account_header or "", "")
+        return account, {"account": "", "path": call.path, "route": route}[self._rules.scope], call.key or ""
 
     def _hold(self, claim: Claim) -> Claim:
         self._claims[claim.slot] = claim

@@ -1,0 +1,1 @@
+"""What the payment profiles that speak JSON have in common."""
