@@ -5,16 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from .decoding import flatten
-from .dialect import Call
+from .dialect import Call, Json
+from .shapes import as_list
 
 # A comma inside a quoted display name separates nothing.
-_LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,])+')
-
-
-def as_list(value: Any) -> list[Any]:
-    if not value:
-        return []
-    return value if isinstance(value, list) else [value]
+_LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,])++')
 
 
 def bare_address(address: Any) -> str:
@@ -27,8 +22,12 @@ def bare_address(address: Any) -> str:
 
 def bare_addresses(lists: Any) -> tuple[str, ...]:
     """From one comma-separated list or several. Whatever is no address gives an empty string."""
-    items = (item for text in as_list(lists) for item in (_LIST_ITEM.findall(text) if isinstance(text, str) else [0]))
-    return tuple(bare_address(item) for item in items if str(item).strip())
+    items = (item for text in as_list(lists) for item in _LIST_ITEM.findall(text if isinstance(text, str) else "?"))
+    return tuple(bare_address(item) for item in items if item.strip())
+
+
+def everyone_in(fields: Json) -> list[str]:
+    return [address for name in ("to", "cc", "bcc") for address in bare_addresses(fields.get(name))]
 
 
 def record_email(call: Call, id: str, subject: Any, to: Iterable[str], chosen: Any) -> None:

@@ -9,6 +9,7 @@ from email.message import Message
 from .decoding import Malformed
 from .dialect import Json
 from .mail import bare_addresses
+from .shapes import dig
 
 # Every header is read as plain text: the structured parsers raise on some of what real senders write.
 LENIENT = policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
@@ -27,9 +28,13 @@ def decode_message(raw: bytes) -> Json:
 
 def addressees(message: Json, envelope: Iterable[str]) -> tuple[str, ...]:
     """Who it is for. Copies are left out, as they are where an API has a field for them."""
-    named = bare_addresses(message.get("headers", {}).get("to"))
+    named = bare_addresses(dig(message, "headers", "to"))
     delivered = tuple(envelope) or named
     return tuple(address for address in delivered if address in named) or delivered
+
+
+def describe_file(filename: str | None, content: bytes) -> Json:
+    return {"filename": filename, "sha256": hashlib.sha256(content).hexdigest()}
 
 
 def _content(message: Message) -> Json:
@@ -47,8 +52,7 @@ def _content(message: Message) -> Json:
         if body and part.get_content_disposition() != "attachment":
             content[body] = content.get(body, "") + _text(payload, part.get_content_charset("utf-8"))
         else:
-            digest = hashlib.sha256(payload).hexdigest()
-            content["attachments"].append({"filename": part.get_filename(), "sha256": digest})
+            content["attachments"].append(describe_file(part.get_filename(), payload))
     return content
 
 

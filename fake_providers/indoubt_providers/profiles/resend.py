@@ -5,11 +5,14 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from ..decoding import Malformed, decode_json, flatten
+from ..decoding import flatten
 from ..dialect import Call, Dialect, Json, Route, Router
 from ..errors import CommonErrors, ErrorKind, Refusal
 from ..keys import KeyRules
+from ..live_keys import live_key
+from ..mail import bare_address, record_email
 from ..profile import Profile
+from ..shapes import as_list, decode_object_or_array, without
 from ..table import Table
 from ..wire import Request
 
@@ -59,7 +62,7 @@ def list_emails(emails: Table, call: Call) -> Json:
     if (cursor := after or before) and emails.get(cursor) is None:
         raise Refusal(_INVALID, f"The cursor {cursor} is not the id of an email.")
     rows, has_more = emails.page(int(limit), older_than=after, newer_than=before)
-    data = [{name: value for name, value in row.items() if name not in _LEFT_OUT_OF_LISTS} for row in rows]
+    data = [without(row, *_LEFT_OUT_OF_LISTS) for row in rows]
     return {"object": "list", "has_more": has_more, "data": data}
 
 
@@ -74,10 +77,10 @@ def _checked(message: Any) -> Json:
         if not isinstance(message.get(name), str | None):
             raise Refusal(_INVALID, f"The `{name}` field must be a string.")
     for name in ("from", "to", "cc", "bcc", "reply_to"):
-        addresses = _as_list(message.get(name)) or []
+        addresses = as_list(message.get(name))
         if len(addresses) > MAX_RECIPIENTS:
             raise Refusal(_INVALID, f"The `{name}` field takes at most {MAX_RECIPIENTS} addresses.")
-        if not all(_bare_address(address) for address in addresses):
+        if not all(bare_address(address) for address in addresses):
             raise Refusal(_INVALID, f"Invalid `{name}` field. Write `a@example.com` or `Name <a@example.com>`.")
     return message
 
@@ -92,28 +95,11 @@ def _accept(emails: Table, call: Call, message: Json) -> Json:
             "created_at": datetime.fromtimestamp(call.now, UTC).strftime("%Y-%m-%d %H:%M:%S.%f+00"),
             "last_event": "scheduled" if message.get("scheduled_at") else "delivered",
             **{name: message.get(name) for name in ("from", "subject", "html", "text", "tags", "scheduled_at")},
-            **{name: _as_list(message.get(name)) for name in ("to", "cc", "bcc", "reply_to")},
+            **{name: as_list(message.get(name)) or None for name in ("to", "cc", "bcc", "reply_to")},
         }
     )
-    recipient = ", ".join(sorted({_bare_address(address) for address in _as_list(message["to"]) or []}))
-    summary = f'"{message.get("subject") or ""}" to {recipient}'
-    call.issued.append(id)
-    call.record_effect("email", id, summary, flatten(message), recipient=recipient)
+    record_email(call, id, message.get("subject"), map(bare_address, as_list(message["to"])), message)
     return {"id": id}
-
-
-def _as_list(value: Any) -> list[Any] | None:
-    if not value:
-        return None
-    return value if isinstance(value, list) else [value]
-
-
-def _bare_address(address: Any) -> str:
-    """`a@example.com` from `Ann <A@example.com>`; empty when it is no address."""
-    if not isinstance(address, str):
-        return ""
-    bare = address.strip().removesuffix(">").rpartition("<")[2].strip().lower()
-    return bare if re.fullmatch(r"[^@\s<>]+@[^@\s<>]+", bare) else ""
 
 
 class ResendDialect(Dialect[Table]):
@@ -130,29 +116,19 @@ class ResendDialect(Dialect[Table]):
         self.state = Table()
 
     def decode_body(self, request: Request) -> Any:
-        body = decode_json(request.body)
-        if not isinstance(body, dict | list):
-            raise Malformed("The body must be a JSON object or array.")
-        return body
+        return decode_object_or_array(request.body)
 
     def recipients(self, call: Call) -> tuple[str, ...]:
-        messages = (message for message in _as_list(call.params) or () if isinstance(message, dict))
-        return tuple(_bare_address(to) for message in messages for to in _as_list(message.get("to")) or ())
+        messages = (message for message in as_list(call.params) if isinstance(message, dict))
+        return tuple(bare_address(to) for message in messages for to in as_list(message.get("to")))
 
     def error_body(self, refusal: Refusal) -> Json:
         return {"statusCode": refusal.kind.status, "name": refusal.kind.type, "message": refusal.message}
 
 
-# Resend has no test keys, so only shape tells a real key from a stand-in: long, in mixed case, and with no
-# telltale word. The lengths also keep out Stripe's refund ids, which share the prefix.
-_LIVE_KEY = re.compile(
-    r"""
-    \bre_
-    (?!\w{0,40}?(?i:test|fake|dummy|example|sample|placeholder|xxxx|123456))
-    (?=\w{0,40}[a-z]) (?=\w{0,40}[A-Z])
-    (?: [A-Za-z0-9]{8,9}_[A-Za-z0-9]{20,30} | [A-Za-z0-9]{30,40} ) \b
-    """,
-    re.VERBOSE,
+# Long and in mixed case. The lengths also keep out Stripe's refund ids, which share the prefix.
+_LIVE_KEY = live_key(
+    r"re_ (?=\w{0,40}[a-z]) (?=\w{0,40}[A-Z]) (?: [A-Za-z0-9]{8,9}_[A-Za-z0-9]{20,30} | [A-Za-z0-9]{30,40} )"
 )
 _API_KEY = "re_test_indoubt"
 
@@ -180,4 +156,8 @@ PROFILE = Profile(
     ),
     max_body_bytes=40 * 2**20,
     dialect=ResendDialect,
+    assumed=(
+        "A key is shared by both routes, and an error is not stored under it.",
+        "A sent email shows in lookups at once.",
+    ),
 )
