@@ -7,7 +7,7 @@ import pytest
 from indoubt.config.load import check_config
 from indoubt.config.provider_key import Key
 from indoubt.errors import ConfigError
-from indoubt_providers import KeyRules
+from indoubt_providers import KeyRules, load_profile, profile_names
 from providers.plain import CHARGE, body_of, request
 
 HERE = Path(__file__).parent
@@ -119,6 +119,15 @@ def test_a_built_in_profile_gains_a_route_and_has_one_replaced():
     assert call(stripe, "GET /v1/charges/search?query=amount:1")[1]["object"] == "search_result"
 
 
+@pytest.mark.parametrize("name", [name for name in profile_names() if load_profile(name).protocol == "http"])
+def test_every_built_in_profile_takes_a_route(name):
+    provider = fake('routes."POST /v9/extra" = { effect = "extra", json = { got = "{request.x}" } }', name)
+    headers = {header.lower(): value for header, value in provider.profile.auth_headers.items()}
+    outcome = provider.handle(request("POST /v9/extra?x=1", key="k", **headers))
+    assert (outcome.reply.status, body_of(outcome)["got"]) == (200, "1")
+    assert [effect.kind for effect in outcome.effects] == ["extra"]
+
+
 def test_the_key_rules_of_a_built_in_profile_are_settings():
     stripe = fake("key = { scope = 'path', changed_payload_error = 422, required_error = 400 }", "stripe")
     assert call(stripe, "POST /v1/customers", key="k")[0] == call(stripe, "POST /v1/charges", CHARGE, "k")[0] == 200
@@ -132,7 +141,7 @@ def test_every_key_rule_is_a_setting():
 
 
 def test_chat_scripts_the_fake_model():
-    model = fake('chat = ["Hello"]', "openai")
+    model = fake('chat = [{ say = "Hello" }]', "openai")
     reply = call(model, "POST /v1/chat/completions", {"model": "m", "messages": [{"role": "user", "content": "Hi"}]})[1]
     assert reply["choices"][0]["message"]["content"] == "Hello"
 

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -30,18 +31,18 @@ def test_what_looks_like_a_live_credential(name, text, live):
 @pytest.mark.parametrize("name", profile_names())
 def test_a_profile_does_not_take_its_own_secrets_for_live_ones(name):
     profile = load_profile(name)
-    assert not profile.live_credential.search(f"{profile.api_key} {profile.webhook_secret}")
+    assert not (
+        profile.live_credential and profile.live_credential.search(f"{profile.api_key} {profile.webhook_secret}")
+    )
 
 
-@pytest.mark.parametrize("name", profile_names())
-def test_every_route_is_documented(name):
-    page = (Path(__file__).parents[2] / "docs/providers.md").read_text()
-    paths = {route.name.split()[1] for route in load_profile(name).dialect().router.routes}
-    assert [path for path in paths if not all(part in page for part in path.split("/{id}"))] == []
+def test_the_page_of_providers_is_up_to_date():
+    generator = runpy.run_path(str(Path(__file__).parents[2] / "docs/make_providers.py"))
+    assert generator["PAGE"].read_text() == generator["page"](), "run `python docs/make_providers.py`"
 
 
 def test_an_unknown_profile_names_the_known_ones():
-    with pytest.raises(LookupError, match="resend, stripe"):
+    with pytest.raises(LookupError, match=r"resend, .*stripe"):
         load_profile("server")
 
 

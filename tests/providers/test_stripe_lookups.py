@@ -110,3 +110,18 @@ def test_a_page_reads_only_its_own_rows_out_of_100_000():
     rows, has_more = table.page(2, where={"customer": "cus_7"}, older_than="50007")
     assert ([row["id"] for row in rows], has_more) == (["49007", "48007"], True)
     assert len(reads) == 3
+
+
+def test_created_bounds_and_cursors_combine(fake_stripe):
+    made = []
+    for amount in range(1, 6):
+        made.append(stripe.Charge.create(amount=amount, currency="usd"))
+        fake_stripe.clock.advance(10)
+    first, second, third, fourth, last = made
+
+    assert amounts(stripe.Charge.list(created=third.created)) == [3]
+    assert amounts(stripe.Charge.list(created={"gt": first.created, "lt": last.created})) == [4, 3, 2]
+    inner = {"gte": second.created, "lte": fourth.created}
+    assert amounts(stripe.Charge.list(created=inner, starting_after=fourth.id)) == [3, 2]
+    assert [row.amount for row in stripe.Charge.list(created=inner, ending_before=second.id).data] == [4, 3]
+    assert amounts(stripe.Charge.list(created={"gt": last.created, "lt": first.created})) == []

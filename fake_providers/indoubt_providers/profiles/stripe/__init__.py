@@ -38,4 +38,10 @@ PROFILE = Profile(
     ),
     max_body_bytes=2**20,
     dialect=StripeDialect,
+    assumed=(
+        "A replay does not extend the window, and each `Stripe-Account` has keys of its own.",
+        "The 409 for a duplicate in flight has the type `idempotency_error`.",
+        "The events of one request come in the order intent created, charge, intent result, invoice.",
+        "The card names, the order of intent statuses, most pairings of an error code with a status, and all messages.",
+    ),
 )
