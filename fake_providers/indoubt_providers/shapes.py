@@ -6,13 +6,6 @@ from .decoding import Malformed, decode_json
 from .dialect import Json
 
 
-def decode_object(encoded: bytes) -> Json:
-    body = decode_json(encoded)
-    if not isinstance(body, dict):
-        raise Malformed("The body must be a JSON object.")
-    return body
-
-
 def decode_object_or_array(encoded: bytes) -> Any:
     body = decode_json(encoded)
     if not isinstance(body, dict | list):

@@ -7,11 +7,11 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from urllib.parse import quote
 
 from ...boolean_query import Query, Test
-from ...decoding import flatten
+from ...decoding import decode_json_object, flatten
 from ...dialect import Call, Json
 from ...errors import ErrorKind, Refusal
 from ...outbox import Outbox, Sent, moment, whole_number
-from ...shapes import as_list, decode_object, dig, without
+from ...shapes import as_list, dig, without
 
 BAD_REQUEST = ErrorKind(400, "bad_request")
 
@@ -80,6 +80,6 @@ def _link(call: Call, params: dict[str, str]) -> str:
 
 def _unpacked(page: str) -> Json:
     try:
-        return flatten(decode_object(urlsafe_b64decode(page + "==")))
+        return flatten(decode_json_object(urlsafe_b64decode(page + "==")))
     except ValueError:
         raise Refusal(BAD_REQUEST, "The page is not one from a `paging` link.") from None

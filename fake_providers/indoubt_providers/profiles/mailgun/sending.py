@@ -4,13 +4,13 @@ import re
 import secrets
 from datetime import UTC, datetime
 
-from ...decoding import Malformed, flatten
+from ...decoding import Malformed, decode_json_object, flatten
 from ...dialect import Call, Json
 from ...errors import Refusal
 from ...mail import bare_address, bare_addresses, everyone_in, record_email
 from ...mime import addressees
 from ...outbox import Outbox
-from ...shapes import as_list, as_object, decode_object, dig
+from ...shapes import as_list, as_object, dig
 from .events import BAD_REQUEST
 
 MAX_RECIPIENTS = 1000
@@ -66,7 +66,7 @@ def _accept(outbox: Outbox, call: Call) -> Json:
 
 def _personalised(call: Call) -> list[tuple[tuple[str, ...], Json]]:
     try:
-        variables = decode_object(str(call.params["recipient-variables"]).encode())
+        variables = decode_json_object(str(call.params["recipient-variables"]).encode())
         by_address = {bare_address(address): flatten(as_object(own)) for address, own in variables.items()}
     except Malformed:
         raise Refusal(BAD_REQUEST, "'recipient-variables' parameter is not a valid JSON object") from None

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ...decoding import decode_json_object
 from ...dialect import Dialect, Json, Route, Router
 from ...errors import CommonErrors, ErrorKind, Refusal
 from ...live_keys import live_key
 from ...multipart import decode_fields
 from ...profile import Profile
-from ...shapes import decode_object, without
+from ...shapes import without
 from ...wire import Reply, Request
 from . import audio, chat, responses
 from .model import Model
@@ -39,7 +40,7 @@ class OpenAiDialect(Dialect[Model]):
     def decode_body(self, request: Request) -> Json:
         if request.headers.get("content-type", "").lower().startswith("multipart/"):
             return decode_fields(request, audio.read_file)
-        return without(decode_object(request.body), *_SCHEMAS)
+        return without(decode_json_object(request.body), *_SCHEMAS)
 
     def error_body(self, refusal: Refusal) -> Json:
         kind, param = refusal.kind, refusal.details.get("param")

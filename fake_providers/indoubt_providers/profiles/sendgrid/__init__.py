@@ -1,11 +1,11 @@
 """SendGrid's v3 Mail Send and Email Activity APIs."""
 
+from ...decoding import decode_json_object
 from ...dialect import Call, Dialect, Json, Route, Router
 from ...errors import CommonErrors, ErrorKind, Refusal
 from ...live_keys import live_key
 from ...outbox import Outbox
 from ...profile import Profile
-from ...shapes import decode_object
 from ...wire import Reply, Request
 from . import activity, sending
 
@@ -23,7 +23,7 @@ class SendGridDialect(Dialect[Outbox]):
         self.state = Outbox()
 
     def decode_body(self, request: Request) -> Json:
-        return decode_object(request.body)
+        return decode_json_object(request.body)
 
     def recipients(self, call: Call) -> tuple[str, ...]:
         return sending.recipients(call)

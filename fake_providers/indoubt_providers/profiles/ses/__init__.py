@@ -3,12 +3,12 @@
 import re
 import uuid
 
+from ...decoding import decode_json_object
 from ...dialect import Call, Dialect, Json, Route, Router
 from ...errors import CommonErrors, ErrorKind, Refusal
 from ...live_keys import live_key
 from ...outbox import Outbox
 from ...profile import Profile
-from ...shapes import decode_object
 from ...wire import Reply, Request
 from . import query_api, sending
 
@@ -34,12 +34,8 @@ class SesDialect(Dialect[Outbox]):
         # `refuse` is not told its request, but always comes straight after `credential` or `execute`, which are.
         self._answering_v1 = False
 
-    def match(self, method: str, segments: list[str]) -> tuple[Route[Outbox], dict[str, str]] | None:
-        # The v1 route is the bare root, and the router cannot compare that with another one-segment path.
-        return None if len(segments) == 1 and segments[0] else super().match(method, segments)
-
     def decode_body(self, request: Request) -> Json:
-        params = query_api.decode(request.body) if _is_v1(request) else decode_object(request.body)
+        params = query_api.decode(request.body) if _is_v1(request) else decode_json_object(request.body)
         return sending.with_raw_decoded(params)
 
     def credential(self, request: Request) -> str:
