@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 REPORTS = {"--html": "report.html", "--junit": "junit.xml", "--markdown": "summary.md", "--json": "run.json"}
+TOXIPROXY = "github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0"
 
 
 def install(environment: Path) -> Path:
@@ -20,6 +22,21 @@ def install(environment: Path) -> Path:
         pinned = ["--constraint", str(CHECKOUT / "constraints.txt")]
         subprocess.run([python, "-I", "-m", "pip", "install", "--quiet", *pinned, CHECKOUT], check=True)
     return python
+
+
+def install_toxiproxy(folder: Path) -> None:
+    """Puts it on PATH, unless one is there. A failure only warns: the report then shows its scenario as skipped."""
+    os.environ["PATH"] += f"{os.pathsep}{folder}"
+    if shutil.which("toxiproxy-server"):
+        return
+    # The job's GOFLAGS, GOOS and GOARCH are meant for the service's own build.
+    env = os.environ | {"GOBIN": str(folder), "CGO_ENABLED": "0", "GOFLAGS": "", "GOOS": "", "GOARCH": ""}
+    try:
+        subprocess.run(["go", "install", TOXIPROXY], env=env, check=True)
+        (folder / "server").rename(folder / "toxiproxy-server")
+    except (OSError, subprocess.CalledProcessError) as error:
+        advice = "It needs Go 1.22 or later: add actions/setup-go, or set `toxiproxy: false`."
+        print(f"::warning::Toxiproxy was not built, so lost-ack will be skipped ({error}). {advice}", flush=True)
 
 
 def run(python: Path, options: list[str], reports: Path) -> int:
@@ -42,7 +59,12 @@ def main() -> None:
         options = shlex.split(os.environ["INDOUBT_OPTIONS"])
     except ValueError as error:
         sys.exit(f"indoubt: the `options` input cannot be split into words: {error}")
+    toxiproxy = os.environ["INDOUBT_INSTALL_TOXIPROXY"].lower()
+    if toxiproxy not in ("true", "false"):
+        sys.exit("indoubt: the `toxiproxy` input must be true or false")
     scratch = Path(os.environ["RUNNER_TEMP"])
+    if toxiproxy == "true":
+        install_toxiproxy(scratch / "indoubt-tools")
     reports = Path(tempfile.mkdtemp(prefix="indoubt-reports-", dir=scratch))
     status = run(install(scratch / "indoubt-env"), options, reports)
 

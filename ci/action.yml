@@ -14,6 +14,9 @@ inputs:
   python-version:
     description: The Python that runs indoubt itself. The service does not see it.
     default: "3.12"
+  toxiproxy:
+    description: Build Toxiproxy with the runner's Go, for the `lost-ack` scenario. `false` turns this off.
+    default: "true"
 
 outputs:
   status:
@@ -39,6 +42,7 @@ runs:
         INDOUBT_PYTHON: ${{ steps.python.outputs.python-path }}
         INDOUBT_CONFIG: ${{ inputs.config }}
         INDOUBT_OPTIONS: ${{ inputs.options }}
+        INDOUBT_INSTALL_TOXIPROXY: ${{ inputs.toxiproxy }}
       run: exec "$INDOUBT_PYTHON" -I "$GITHUB_ACTION_PATH/action.py"
 
     - name: Keep the reports
