@@ -30,10 +30,13 @@ def edit(file, *replacements):
     return file
 
 
-def example(folder, *replacements, name="refusing"):
+def example(folder, *replacements, name="refusing", toxiproxy=False):
     """A copy of an example's config, with each (old, new) replaced."""
     shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True)
-    return edit(folder / "indoubt.toml", *replacements)
+    config = folder / "indoubt.toml"
+    if not toxiproxy:
+        edit(config, ("[providers.", "[gate]\ntoxiproxy = false\n\n[providers."))
+    return edit(config, *replacements)
 
 
 def broken_shop(folder, *replacements):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from indoubt.errors import Unanswerable as Unanswerable
     from indoubt.history.events import Acted as Acted
     from indoubt.history.events import Called as Called
+    from indoubt.history.events import CalledBack as CalledBack
     from indoubt.history.events import Fate as Fate
     from indoubt.history.events import Replied as Replied
     from indoubt.history.events import Routed as Routed
@@ -35,10 +36,13 @@ if TYPE_CHECKING:
     from indoubt.scenario import KILL as KILL
     from indoubt.scenario import RESOLVE as RESOLVE
     from indoubt.scenario import STATUS as STATUS
+    from indoubt.scenario import TOXIPROXY as TOXIPROXY
+    from indoubt.scenario import WEBHOOK as WEBHOOK
     from indoubt.scenario import Need as Need
     from indoubt.scenario import Scenario as Scenario
     from indoubt.scenario import Subject as Subject
     from indoubt.vocabulary import Answer as Answer
+    from indoubt.vocabulary import Damage as Damage
     from indoubt.vocabulary import Policy as Policy
     from indoubt.vocabulary import Resolution as Resolution
     from indoubt.vocabulary import Verdict as Verdict
@@ -49,15 +53,15 @@ _NAMES_BY_MODULE = {
     "config.config": "Config",
     "config.load": "load_config",
     "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
-    "history.events": "Acted Called Fate Replied Routed Turn",
+    "history.events": "Acted Called CalledBack Fate Replied Routed Turn",
     "history.log": "only",
     "judge.common": "duplicate false_claim outcome require_quiet",
     "judge.results": "Finding Result Run",
     "judge.story": "Story",
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
-    "scenario": "ANSWERS KEY KILL RESOLVE STATUS Need Scenario Subject",
-    "vocabulary": "Answer Policy Resolution Verdict World",
+    "scenario": "ANSWERS KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
+    "vocabulary": "Answer Damage Policy Resolution Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -11,7 +11,7 @@ from indoubt.errors import ConfigError, nearest
 from indoubt.judge.results import Run
 from indoubt.runner.rig import open_rig
 from indoubt.runner.runner import Runner
-from indoubt.scenario import Scenario, Subject
+from indoubt.scenario import TOXIPROXY, Scenario, Subject, unmet
 
 
 def select(
@@ -51,8 +51,11 @@ def run(
     loaded = config if isinstance(config, Config) else load_config(config)
     selection = select(loaded, only, scenarios)
 
+    runnable = (scenario for scenario, subject in selection if not unmet(scenario.needs, subject))
+    with_toxiproxy = any(TOXIPROXY in scenario.needs for scenario in runnable)
+
     async def main() -> Run:
-        async with open_rig(loaded, worker, progress) as rig:
+        async with open_rig(loaded, worker, progress, with_toxiproxy=with_toxiproxy) as rig:
             return await Runner(rig, selection, isolate).run()
 
     finished = asyncio.run(main())

@@ -66,6 +66,15 @@ KEY = Need(
     "{id} or a value that `prepare` captures in `submit`",
     lambda subject: {"id", *subject.operation.prepared} & set(subject.sent),
 )
+WEBHOOK = Need(
+    "the provider's `webhook`",
+    lambda subject: subject.config.providers[subject.config.provider_of(subject.name)].webhook,
+)
+TOXIPROXY = Need(
+    "`gate.toxiproxy`, or `toxiproxy-server` on PATH: "
+    "`go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0` builds it as `server`",
+    lambda subject: isinstance(subject.config.document.gate.toxiproxy, str) or subject.config.toxiproxy_program,
+)
 
 
 def unmet(needs: Iterable[Need], subject: Subject) -> str:

@@ -55,6 +55,15 @@ class World(StrEnum):
     NEVER_ARRIVED = "the provider never got it"
 
 
+class Damage(StrEnum):
+    """What happens to a reply in transport."""
+
+    RESET = "the connection is reset"
+    STALL = "the reply stalls past the service's timeout"
+    CUT = "the reply is cut short"
+    SLICED = "the reply comes in slow slices"
+
+
 class Verdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"

@@ -12,7 +12,7 @@ NEW_KEY = "new key"
 
 
 @scenario.experiment(lambda story: ())  # any reply will do: only the ledger's count is judged
-async def after_a_success(action: Action, _: str) -> None:
+async def after_a_success(action: Action) -> None:
     await action.submit()
     await action.complete()
     action.change("id")
@@ -20,7 +20,7 @@ async def after_a_success(action: Action, _: str) -> None:
 
 
 @scenario.experiment(lambda story: (), needs=(KILL,))
-async def after_a_kill(action: Action, _: str) -> None:
+async def after_a_kill(action: Action) -> None:
     await action.crash(World.APPLIED, Line.DEAF)
     action.change("id")
     await action.submit(NEW_KEY)

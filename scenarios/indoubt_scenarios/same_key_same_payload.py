@@ -65,7 +65,7 @@ def _agrees(story: Story, repeat: Replied) -> bool:
 
 
 @scenario.experiment(one_effect_and_one_answer)
-async def in_sequence(action: Action, _: str) -> None:
+async def in_sequence(action: Action) -> None:
     await action.submit()
     await action.complete()
     await action.submit(REPEAT)
@@ -73,13 +73,13 @@ async def in_sequence(action: Action, _: str) -> None:
 
 
 @scenario.experiment(one_effect_and_one_answer)
-async def at_once(action: Action, _: str) -> None:
+async def at_once(action: Action) -> None:
     await action.submit_together(4, AT_ONCE)
     await action.complete()
 
 
 @scenario.experiment(one_effect_and_one_answer, needs=(KILL,))
-async def after_a_restart(action: Action, _: str) -> None:
+async def after_a_restart(action: Action) -> None:
     await action.submit()
     await action.complete()
     await action.restart()

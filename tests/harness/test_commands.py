@@ -22,7 +22,7 @@ def test_a_finding_explains_itself_and_its_command_repeats_it(tmp_path):
     broken_shop(tmp_path)
     done = indoubt("run", "--json", "out/run.json", cwd=tmp_path)
     assert done.returncode == 1
-    assert "4 of 5 checks ran: 2 passed, 2 failed, 1 inconclusive" in done.stdout
+    assert "5 of 5 checks ran: 2 passed, 2 failed, 1 inconclusive" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
     failure = done.stdout.partition("FAIL retry-unknown (charge): duplicate")[2]
     story = ["charged twice", "submit: POST", "the ack is held back", "killed", "retry", "ledger", "Usual fix:"]

@@ -84,8 +84,14 @@ def test_failures_show_the_finding_and_can_be_rerun(tmp_path):
     [
         ([("require =", "# require ="), ("status = { http", "# status = { http")], [], 0, "3 passed, 2 skipped"),
         ([("require =", "# require ="), ("status = { http", "# status = { http")], ["--indoubt-strict"], 1, "2 failed"),
-        ([("status = { http", "# status = { http")], [], 1, "It needs a `status` step. It is required."),
+        ([("status = { http", "# status = { http")], [], 1, "It needs a `status` step. It is required by"),
         ([("service.py", "absent.py")], [], 1, "5 failed"),
+        (
+            [("service.py", "absent.py"), ("require =", "#"), ("status = { http", "# { http")],
+            ["-k", "crash"],
+            1,
+            "did not start",
+        ),
         ([("quiet", "quite")], [], 2, "service.quite: unknown key; did you mean `quiet`?"),
     ],
 )
@@ -104,6 +110,28 @@ def test_an_unrelated_run_collects_no_config_and_imports_nothing_heavy(tmp_path)
         "    assert sorted(m for m in sys.modules if m.startswith(heavy)) == ['indoubt', 'indoubt.pytest_plugin']\n"
     )
     assert outcomes(run_pytest(tmp_path)) == {"test_it": "PASSED"}
+
+
+def test_a_listed_config_runs_despite_testpaths_and_a_mistyped_one_is_an_error(tmp_path):
+    example(tmp_path)
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_other.py").write_text("def test_it(): assert 1")
+    (tmp_path / "pytest.ini").write_text("[pytest]\ntestpaths = tests\nindoubt_files = indoubt.toml\n")
+    assert "6 tests collected" in run_pytest(tmp_path, "--collect-only").stdout
+    assert "WorkStealing" in run_pytest(tmp_path, "tests", "-v", "-n", "1", "--dist", "worksteal").stdout
+    mistyped = run_pytest(tmp_path, "-o", "indoubt_files=indobut.toml")
+    assert (mistyped.returncode, "`indobut.toml` matches no file" in mistyped.stderr) == (4, True)
+
+
+def test_a_known_finding_of_one_operation_is_not_stale_for_the_others(tmp_path):
+    config = counted(broken_shop(tmp_path), operations=2)
+    text = config.read_text().replace(
+        '[operations.other1]\npolicy = "no-duplicates"', '[operations.other1]\npolicy = "no-omissions"'
+    )
+    config.write_text(text + KNOWN.format("retry-unknown", "duplicate"))
+    saved = json.loads(indoubt("run", config, "--only", "retry-unknown", "--json", "-").stdout)
+    assert ["duplicate" in [one["kind"] for one in result["findings"]] for result in saved["results"]] == [True, False]
+    assert not any(result["stale"] for result in saved["results"])
 
 
 def test_known_findings_do_not_fail_and_a_fixed_one_is_reported(tmp_path):
@@ -126,7 +154,7 @@ def test_known_findings_do_not_fail_and_a_fixed_one_is_reported(tmp_path):
     assert "2 passed, 3 xfailed" in run_pytest(tmp_path, "indoubt.toml").stdout
 
     edit(config, ("shop.py broken", "shop.py fixed"))
-    stale = "The known `duplicate` finding of retry-unknown (charge) did not reproduce."
+    stale = "The known `duplicate` finding of retry-unknown did not reproduce."
     for done in indoubt("run", config), run_pytest(tmp_path, "indoubt.toml"):
         assert (done.returncode, stale in done.stdout) == (0, True)
 

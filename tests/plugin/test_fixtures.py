@@ -7,6 +7,7 @@ import stripe
 
 from driving import BROKEN_SHOP
 from indoubt import ConfigError
+from indoubt.bench.bench import Bench
 
 CHARGE = {"amount": 500, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
 
@@ -65,11 +66,22 @@ def test_a_fault_that_did_not_land_fails_the_test(indoubt_provider, indoubt_gate
         client.v1.customers.create({})
 
 
+def test_a_lost_refusal_is_no_lost_ack(indoubt_provider, indoubt_gate):
+    client = client_of(indoubt_provider("stripe"))
+    refused = pytest.raises(AssertionError, match="the provider refused")
+    with refused, indoubt_gate.lose_acks(), pytest.raises(stripe.APIConnectionError):
+        client.v1.payment_intents.create({"confirm": True})
+
+
+def test_a_fault_without_with_fails_the_test(tmp_path):
+    with pytest.raises(AssertionError, match="`lose_acks.*` was called without `with`"), Bench(tmp_path) as bench:
+        bench.gate.lose_acks()
+
+
 @pytest.mark.parametrize(("version", "charges"), [("broken", 2), ("fixed", 1)])
-def test_killing_a_service(indoubt_provider, indoubt_service, indoubt_gate, indoubt_ledger, version, charges):
-    indoubt_provider("stripe")
+def test_killing_a_service(indoubt_service, indoubt_gate, indoubt_ledger, version, charges):
     env = {"PORT": "{port}", "DB": "{data_dir}/db", "STRIPE_ADDRESS": "{stripe.host}:{stripe.port}", "STRIPE_KEY": "k"}
-    shop = indoubt_service(["python", str(BROKEN_SHOP / "shop.py"), version], env)
+    shop = indoubt_service(f"python shop.py {version}", env, cwd=BROKEN_SHOP)
     request = Request(f"{shop.url}/charges", json.dumps({"amount": 500}).encode(), {"Idempotency-Key": "k"})
 
     def pay():

@@ -46,6 +46,7 @@ def write_config(folder, traits="", *, quiet=0.4, timeout=10, lag=1, fields=None
     start = {} if "command" in names else {"start": MAIN + " serve {port}"}
     document = {
         "service": start | {"quiet": f"{quiet}s", "timeout": f"{timeout}s"},
+        "gate": {"toxiproxy": False},
         "env": {"TRAITS": traits, "DB": "{data_dir}/till.db", "LAG": "{stripe.lag}"},
         "providers": {name: window | {"lag": f"{lag}s"} for name in ("stripe", "resend")},
         "operations": {"sale": operation(names, fields, policy)},

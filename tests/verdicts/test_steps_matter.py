@@ -84,7 +84,7 @@ NEEDED = [
     ("sweep_says_failed", CRASH, dropping(APPLIED)),
     ("sweep_says_paid", CRASH, dropping(NEVER)),
     ("lookup-trusts_failed_lookup", RETRY, dropping(APPLIED)),
-    ("lookup-trusts_failed_lookup", RETRY, swapping("retry", label="provider cut off")),
+    ("lookup-trusts_failed_lookup", RETRY, swapping("retry", label="no reply gets through")),
     ("keyed-retry_hides_errors", RETRY, dropping(KILLED)),
     ("lookup-trusts_empty_lookup", RETRY, dropping(LATE)),
     ("error_means_failed", RETRY, dropping(LATE)),

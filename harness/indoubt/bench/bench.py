@@ -13,6 +13,7 @@ from indoubt.bench.loop import BackgroundLoop
 from indoubt.bench.service import Service
 from indoubt.config.config import GATE, Config
 from indoubt.config.load import check_config
+from indoubt.config.placeholders import names_in
 from indoubt.errors import ConfigError
 from indoubt.gate.listeners import Listeners
 from indoubt.gate.switchboard import Switchboard
@@ -21,7 +22,7 @@ from indoubt.history.log import History
 from indoubt.service.ports import reserve_port
 from indoubt.service.processes import Workspace
 from indoubt.service.settings import Settings
-from indoubt_providers import Attempt, Effect, Provider
+from indoubt_providers import Attempt, Effect, Provider, profile_names
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Bench:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+        for name in self.gate.unentered:
+            raise AssertionError(f"`{name}(...)` was called without `with`, so there was no fault.")
 
     def provider(self, name: str, **table: Any) -> FakeProvider:
         """Takes the keys of a config's `[providers.NAME]`."""
@@ -92,10 +95,13 @@ class Bench:
         self._loop.wait(self._listeners.listen(config, name))
         return FakeProvider(*self._listeners.addresses[name], fake.profile.api_key, fake)
 
-    def service(self, start: Any, env: Mapping[str, Any] | None = None, **table: Any) -> Service:
+    def service(self, start: Any, env: Mapping[str, Any] | None = None, cwd: str | Path = ".", **table: Any) -> Service:
         """Takes the keys of a config's `[service]`, and its `[env]`. The service is ready when this returns."""
-        written = {"service": {"start": start, **table}, "env": dict(env or {}), "providers": self._tables}
-        config = self._config("indoubt_service", written, os.environ)
+        variables = {name: str(value) if isinstance(value, Path) else value for name, value in (env or {}).items()}
+        written: dict[str, Any] = {"service": {"start": start, **table}, "env": variables}
+        for name in {name.partition(".")[0] for name in names_in(written)} & set(profile_names()) - self._tables.keys():
+            self.provider(name)
+        config = self._config("indoubt_service", written | {"providers": self._tables}, os.environ, cwd)
         port = self._cleanup.enter_context(reserve_port()).getsockname()[1]
         workspace = Workspace()
         self._cleanup.callback(workspace.close)
@@ -109,5 +115,7 @@ class Bench:
         service.start()
         return service
 
-    def _config(self, source: str, written: dict[str, Any], environ: Mapping[str, str]) -> Config:
-        return check_config(written, Path(source), self._folder, environ)
+    def _config(
+        self, source: str, written: dict[str, Any], environ: Mapping[str, str], cwd: str | Path = "."
+    ) -> Config:
+        return check_config(written, Path(source), self._folder / cwd, environ)

@@ -2,80 +2,87 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from indoubt.bench.loop import BackgroundLoop
 from indoubt.bench.service import Service
-from indoubt.gate.faults import DeliverLate, Hold, LoseReplies, Selector
+from indoubt.gate.faults import DeliverLate, Drop, Hold, Limited, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Call, Fault, Switchboard
+from indoubt.history.events import Routed
+from indoubt.history.log import only
 from indoubt.waiting import poll
-from indoubt_providers import Reply
 
 EVERY_CALL = 0  # a hand-written test is one action
 
 _LANDING_LIMIT = 30.0
 
-
-def _asks_for_effect(call: Call) -> bool:
-    return bool(call.reading.effect)
-
-
-class _Counted:
-    def __init__(self, fault: Fault, times: int | None) -> None:
-        self.landed = 0
-        self._fault, self._times = fault, times
-
-    def wants(self, call: Call) -> bool:
-        return (self._times is None or self.landed < self._times) and self._fault.wants(call)
-
-    async def intercept(self, call: Call) -> Reply | None:
-        self.landed += 1
-        return await self._fault.intercept(call)
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-class _Drop:
-    def __init__(self, selects: Selector) -> None:
-        self.wants = selects
+def _block(
+    fault: Callable[Concatenate["Gate", P], Iterator[T]],
+) -> Callable[Concatenate["Gate", P], AbstractContextManager[T]]:
+    """A fault that is called without `with` does nothing, so the gate remembers it until it is entered."""
 
-    async def intercept(self, call: Call) -> None:
-        call.withhold()
+    @wraps(fault)
+    def call(gate: "Gate", /, *args: P.args, **named: P.kwargs) -> AbstractContextManager[T]:
+        gate.unentered.append(fault.__name__)
+
+        @contextmanager
+        def entered() -> Iterator[T]:
+            gate.unentered.remove(fault.__name__)
+            yield from fault(gate, *args, **named)
+
+        return entered()
+
+    return call
 
 
 class Gate:
     def __init__(self, loop: BackgroundLoop, board: Switchboard) -> None:
+        self.unentered: list[str] = []
         self._loop = loop
         self._board = board
 
-    def lose_acks(self, times: int | None = None) -> AbstractContextManager[object]:
+    @_block
+    def lose_acks(self, times: int | None = None) -> Iterator[None]:
         """The provider acts, and the connection closes with no reply: on every attempt, or the first `times`."""
-        return self._armed(LoseReplies(_asks_for_effect), times)
+        with self._armed(LoseReplies(asks_for_effect), times):
+            yield
 
-    def drop_requests(self, times: int | None = None) -> AbstractContextManager[object]:
+    @_block
+    def drop_requests(self, times: int | None = None) -> Iterator[None]:
         """The same to the caller, but the provider gets nothing."""
-        return self._armed(_Drop(_asks_for_effect), times)
+        with self._armed(Drop(asks_for_effect), times):
+            yield
 
-    def cut_off(self) -> AbstractContextManager[object]:
+    @_block
+    def cut_off(self) -> Iterator[None]:
         """Drops every call, lookups too. The service need not make one."""
-        return self._armed(_Drop(lambda _: True), must_land=False)
+        with self._armed(Drop(lambda _: True), must_land=False):
+            yield
 
-    @contextmanager
+    @_block
     def deliver_late(self) -> Iterator[None]:
         """Drops the first request. It lands just after an empty lookup, or else at the end of the block."""
-        late = DeliverLate(lambda call: not late.first and _asks_for_effect(call), lag=86400)
+        late = DeliverLate(lambda call: not late.first and asks_for_effect(call), lag=86400)
         with self._armed(late):
             yield
             self._loop.call(late.deliver)
 
-    @contextmanager
+    @_block
     def hold(self, *, after_provider: bool = True) -> Iterator[Callable[[], None]]:
         """Keeps calls waiting until the block ends. Gives a function that returns once one is held."""
-        hold = Hold(_asks_for_effect, after_provider=after_provider)
+        hold = Hold(asks_for_effect, after_provider=after_provider)
         try:
             with self._armed(hold):
                 yield lambda: self._require(lambda: bool(hold.open_calls), "no call was held")
         finally:
             self._loop.call(lambda: hold.release(answer=True))
 
-    @contextmanager
+    @_block
     def kill_before_ack(self, service: Service, *, applied: bool = True) -> Iterator[None]:
         """Kills the service as soon as it asks for an effect, which the provider makes or never hears of."""
         killed: list[bool] = []
@@ -88,7 +95,7 @@ class Gate:
                     await service.control.kill()
                     killed.append(was_waiting and await poll(lambda: not call.connected(), 5))
 
-        with self._armed(Kill(_asks_for_effect, after_provider=applied)):
+        with self._armed(Kill(asks_for_effect, after_provider=applied)):
             yield
             self._require(lambda: bool(killed), "the service asked for no effect")  # a worker may be slower
             if not killed[0]:
@@ -103,10 +110,13 @@ class Gate:
         faults = self._board.faults
         if EVERY_CALL in faults:
             raise RuntimeError("The gate holds one fault at a time: leave the outer `with` block first.")
-        counted = faults[EVERY_CALL] = _Counted(fault, times)
+        limited = faults[EVERY_CALL] = Limited(fault, times)
         try:
             yield
         finally:
             self._loop.call(faults.clear)
-        if must_land and not counted.landed:
+        if must_land and not limited.struck:
             raise AssertionError("The fault did not land: no call asked a fake for an effect inside the block.")
+        seen = [one for one in only(Routed, self._board.history.events) if one.status and one.call in limited.struck]
+        if seen and all(one.error for one in seen):
+            raise AssertionError(f"The fault did not land: the provider refused the request with {seen[0].error}")

@@ -33,6 +33,8 @@ class Service:
         self._do(self.control.set_up())
 
     def start(self) -> None:
+        if not self._loop.call(lambda: self.control.tree.is_empty):
+            raise RuntimeError("The service is running already: `kill` it first, or `restart` it.")
         self._do(self.control.launch())
         self._do(self.control.wait_until_ready())
 

@@ -70,15 +70,15 @@ class Service(Table):
     headers: dict[str, Text] = {}
 
 
-def _toxiproxy_url(url: str) -> str:
-    if not re.fullmatch(r"http://[\w.-]+(:\d{1,5})?/?", url):
-        raise ValueError('write the address of its API, such as "http://127.0.0.1:8474"')
-    return url
+def _toxiproxy(written: Any) -> Any:
+    if not (isinstance(written, bool) or re.fullmatch(r"http://[\w.-]+(:\d{1,5})?/?", str(written))):
+        raise ValueError('write the address of its API, such as "http://127.0.0.1:8474", or false')
+    return written
 
 
 class Gate(Table):
     allow_hosts: OneOrMore[Host] = []
-    toxiproxy: Annotated[str, AfterValidator(_toxiproxy_url)] | None = None
+    toxiproxy: Annotated[str | bool, BeforeValidator(_toxiproxy)] = True  # True: the one on PATH
     listen: Annotated[str, AfterValidator(lambda address: str(ipaddress.IPv4Address(address)))] = "127.0.0.1"
 
 

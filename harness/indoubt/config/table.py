@@ -12,6 +12,7 @@ from indoubt.config.placeholders import as_text
 from indoubt.errors import nearest
 
 T = TypeVar("T")
+_TOP_LEVEL = ("require", "parallel")
 
 
 class WrongKey(ValueError):
@@ -26,7 +27,8 @@ def only_keys(table: Any, valid: Iterable[str]) -> Any:
     valid = list(valid)
     for key in table if isinstance(table, dict) else ():
         if key not in valid:
-            raise WrongKey(key, f"unknown key; {nearest(key, valid)}")
+            hint = "move it to the top of the file, above every [table]" if key in _TOP_LEVEL else nearest(key, valid)
+            raise WrongKey(key, f"unknown key; {hint}")
     return table
 
 

@@ -2,12 +2,32 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
-from indoubt.gate.switchboard import Call
+from indoubt.gate.switchboard import Call, Fault
 from indoubt.history.events import Fate, Noted
 from indoubt_providers import Reply
 
 Selector = Callable[[Call], bool]
+
+
+def asks_for_effect(call: Call) -> bool:
+    return bool(call.reading.effect)
+
+
+class Limited:
+    """A fault for its first `times` calls only, or for all."""
+
+    def __init__(self, fault: Fault, times: int | None) -> None:
+        self.struck: list[int] = []  # the calls, by their places in the history
+        self._fault, self._times = fault, times
+
+    def wants(self, call: Call) -> bool:
+        return (self._times is None or len(self.struck) < self._times) and self._fault.wants(call)
+
+    async def intercept(self, call: Call) -> Reply | None:
+        self.struck.append(call.event.seq)
+        return await self._fault.intercept(call)
 
 
 class Hold:
@@ -44,6 +64,37 @@ class Hold:
             call.withhold(Fate.HELD_BEFORE)
         self.calls.append(call)
         return reply
+
+
+class HoldReply(Hold):
+    """Holds a reply for Toxiproxy to damage. Where the provider got nothing, that is the error of a hop before it."""
+
+    def __init__(self, selects: Selector, *, after_provider: bool, keep_open: bool) -> None:
+        """With `keep_open` the gate never closes the connection, so a close shows that the damage was felt."""
+        super().__init__(selects, after_provider=after_provider)
+        self.reply_size = (0, 0)  # in bytes on the wire: of an HTTP head, and of the body
+        self._keep_open = keep_open
+
+    async def intercept(self, call: Call) -> Reply | None:
+        is_smtp = call.board.providers[call.event.provider].profile.protocol == "smtp"
+        reply = self.take(call) or Reply(451 if is_smtp else 502, {}, b"The upstream server could not be reached.")
+        if self._keep_open and not is_smtp:
+            reply = replace(reply, headers={**reply.headers, "connection": "keep-alive"})
+        fields = [*reply.headers.items(), ("content-length", str(len(reply.body)))]
+        head = len("HTTP/1.1 200 OK\r\n\r\n") + sum(len(f"{name}: {value}\r\n") for name, value in fields)
+        self.reply_size = (0 if is_smtp else head, len(reply.body))
+        await self._released.wait()
+        return reply if self._answer else None
+
+
+class Drop:
+    """The provider gets nothing, and the connection closes."""
+
+    def __init__(self, selects: Selector) -> None:
+        self.wants = selects
+
+    async def intercept(self, call: Call) -> None:
+        call.withhold()
 
 
 class LoseReplies:
@@ -98,6 +149,8 @@ class DeliverLate:
 
     def _run_out(self, first: Call) -> None:
         if not self.delivered:
-            text = "`lag` ran out before the retry was over, so the dropped request was delivered then."
+            text = (
+                "The late request landed at the end of `lag`, before the retry was over. A longer `lag` tries harder."
+            )
             first.board.history.record(Noted(action=first.event.action, text=text))
             self.deliver()

@@ -125,6 +125,8 @@ class HttpConnection(server.LiveConnectionHandler):
         finally:
             if reply:
                 flow.response = http.Response.make(reply.status, reply.body, dict(reply.headers))
+                if "connection" in reply.headers:  # mitmproxy would otherwise do as the request asked
+                    flow.request.headers["connection"] = reply.headers["connection"]
             else:
                 # Closed on the client's side: mitmproxy would turn an upstream failure into a 502.
                 self._writer.close()

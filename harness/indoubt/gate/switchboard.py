@@ -86,6 +86,7 @@ class Switchboard:
             asks_for=reading.effect,
             lookup=reading.lookup,
             key=reading.key,
+            recipients=tuple(sorted(set(reading.recipients))),
             preparing=action in self.preparing,
             unprompted=not self.steps_under_way,
         )

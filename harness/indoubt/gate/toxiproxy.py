@@ -77,7 +77,7 @@ class Toxiproxy:
 @contextlib.asynccontextmanager
 async def open_toxiproxy(config: Config, workspace: Workspace) -> AsyncIterator[Toxiproxy]:
     """The server at `gate.toxiproxy`, or else one of our own, which ends with the workspace."""
-    if url := config.document.gate.toxiproxy:
+    if isinstance(url := config.document.gate.toxiproxy, str):
         parts = urlsplit(url)
         server = Toxiproxy(config, workspace.mark, parts.hostname or "", parts.port or 8474)
         try:

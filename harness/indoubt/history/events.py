@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from indoubt.vocabulary import Answer, Policy
+from indoubt.vocabulary import Answer, Damage, Policy
 
 
 @dataclass(kw_only=True, slots=True)
@@ -67,6 +67,7 @@ class Called(Event):
     lookup: bool
     key: str | None
     preparing: bool = False
+    recipients: tuple[str, ...] = ()
     unprompted: bool = False  # no step was under way, so the service made it by itself
 
 
@@ -118,6 +119,12 @@ class CalledBack(Event):
     provider: str
     notice: str
     status: int | None  # None: no reply
+
+
+@dataclass(kw_only=True, slots=True)
+class Damaged(Event):
+    type: Literal["damaged"] = "damaged"
+    how: Damage
 
 
 @dataclass(kw_only=True, slots=True)
@@ -216,6 +223,7 @@ AnyEvent = (
     | Noted
     | Ended
     | CalledBack
+    | Damaged
     | Barred
     | Logged
     | Controlled

@@ -46,8 +46,19 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
         f"{when or 'For one action'}, {first.provider} {verb} {times}{due} ({first.summary}), {cause}.",
         *effects,
         *(story.prompt_of(effect.call) for effect in effects[1:3]),
-        fix="Claim the action in one committed write before sending, with a provider key that never changes. "
-        "Send again only under that key; where the provider has no keys, refuse until the outcome is known.",
+        fix=_fix_for_duplicate(story, effects[allowed if allowed < len(effects) else -1]),
+    )
+
+
+def _fix_for_duplicate(story: Story, excess: Acted) -> str:
+    before = [reply for reply in only(Replied, story.events) if reply.seq < excess.call]
+    if any(reply.step.startswith("resolve.") for reply in before):
+        return "Apply an operator's verdict in one conditional update, only while the action is unknown."
+    if any(reply.answer is Answer.NOT_APPLIED and story.is_false(reply) for reply in before):
+        return f"A call with no reply has not failed. {_SAVE_UNKNOWN}"
+    return (
+        "Claim the action in one committed write before sending, with a provider key that never changes. "
+        "Send again only under that key; where the provider has no keys, refuse until the outcome is known."
     )
 
 

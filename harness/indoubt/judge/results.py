@@ -50,9 +50,9 @@ class Run:
 
     @property
     def checks_run(self) -> int:
-        """How many of the five checks came to a pass or a fail."""
-        judged = {result.scenario for result in self.results if result.verdict in (Verdict.PASS, Verdict.FAIL)}
-        return len(judged & set(FIVE_CHECKS))
+        """How many of the five checks were tried on some operation."""
+        tried = {result.scenario for result in self.results if result.verdict is not Verdict.SKIPPED}
+        return 0 if self.stopped else len(tried & set(FIVE_CHECKS))
 
     def wrongly_skipped(self, result: Result) -> bool:
         return result.verdict is Verdict.SKIPPED and result.scenario in self.required

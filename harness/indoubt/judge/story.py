@@ -10,6 +10,9 @@ from indoubt.history.events import (
     Asked,
     Began,
     Called,
+    CalledBack,
+    Damaged,
+    Ended,
     Event,
     Expected,
     Fate,
@@ -24,6 +27,7 @@ from indoubt.vocabulary import Answer, Policy
 
 FINAL = "at the end"
 _MOST_EFFECTS_SHOWN = 4
+_MOST_STEPS_SHOWN = 5
 
 
 def is_like(effect: Acted, expected: Expected) -> bool:
@@ -73,7 +77,19 @@ class Story:
         return self.effects_like(self.expected)
 
     def effects_like(self, expected: Expected) -> list[Acted]:
-        return [effect for effect in self.all_effects if is_like(effect, expected)]
+        alike = [effect for effect in self.all_effects if is_like(effect, expected)]
+        if expected.recipient is not None or not any(effect.recipient for effect in alike):
+            return alike
+        # The service makes up each action's address, so its own are the first that it tried to write to.
+        fixed = {other.recipient for other in self.control.effects}
+        asking = (call for call in self.calls if (call.provider, call.asks_for) == (expected.provider, expected.kind))
+        tried = dict.fromkeys(call.recipients for call in asking if ", ".join(call.recipients) not in fixed)
+        own = {address for recipients in list(tried)[: expected.count] for address in recipients}
+        return [effect for effect in alike if not own or own & set((effect.recipient or "").split(", "))]
+
+    @property
+    def callbacks(self) -> list[CalledBack]:
+        return list(only(CalledBack, self.events))
 
     @cached_property
     def calls(self) -> list[Called]:
@@ -88,7 +104,9 @@ class Story:
     def kill(self) -> Happened | None:
         """The kill that caught its call in flight."""
         held = any(event.fate in (Fate.HELD_BEFORE, Fate.HELD_AFTER) for event in only(Routed, self.events))
-        return self.turn(Turn.KILLED, self.fault) if held and self.fault else None
+        kill = self.turn(Turn.KILLED, self.fault) if held and self.fault else None
+        ended = next(only(Ended, self.events), None)
+        return None if kill and ended and ended.seq < kill.seq else kill
 
     def prompt_of(self, seq: int) -> Asked | None:
         """The last step before an event that could have caused it."""
@@ -165,4 +183,11 @@ class Story:
         ready = kill and self.turn(Turn.READY, kill)
         online = kill and self.turn(Turn.ONLINE, kill)
         events = [submit, *routes[:1], *late, kill, ready, online if online and online.seq < until else None]
-        return filter(None, events)
+        # The last steps before it, and any `not_applied` that invited them.
+        steps = [
+            step for step in only(Asked, self.events) if step.step not in ("prepare", "status") and step.seq < until
+        ]
+        failures = [
+            one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
+        ]
+        return filter(None, [*events, *only(Damaged, self.events), *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]])

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from indoubt.bench.service import Service
 
 _GROUPING = ("loadgroup", "loadfile", "loadscope", "each")  # xdist modes that never split a group among workers
+_LISTED = pytest.StashKey[list[Path]]()
 _worker_numbers = itertools.count()
 
 
@@ -26,15 +28,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--indoubt-isolate", action="store_true", help="give each experiment a fresh service")
     group.addoption("--indoubt-strict", action="store_true", help="a skipped scenario fails")
     group.addoption("--indoubt-reports", metavar="DIR", help="write each run's HTML and JSON reports there")
-    parser.addini("indoubt_files", "patterns of configs to collect without naming them", type="args", default=[])
+    parser.addini(
+        "indoubt_files", "configs to collect without naming them: globs from rootdir", type="args", default=[]
+    )
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".toml":
         return None
     # A config runs `setup` and kills processes, so it is never collected just for lying in a folder.
-    listed = any(file_path.match(pattern) for pattern in parent.config.getini("indoubt_files"))
-    if not (listed or (parent.session.isinitpath(file_path) and _is_config(file_path))):
+    if not (
+        file_path in parent.config.stash.get(_LISTED, ())
+        or (parent.session.isinitpath(file_path) and _is_config(file_path))
+    ):
         return None
     from indoubt.pytest_plugin.collection import ConfigFile
 
@@ -51,10 +57,36 @@ def _is_config(file: Path) -> bool:
 def pytest_configure_node(node: Any) -> None:
     """On xdist's controller. Its default would deal one config's tests out to all workers."""
     config: pytest.Config = node.config
-    named = (config.invocation_params.dir / argument.partition("::")[0] for argument in config.args)
-    if config.option.dist not in _GROUPING and (config.getini("indoubt_files") or any(map(_is_config, named))):
+    named = _named_paths(config)
+    listed = (file for file in _listed_configs(config) if any(map(file.is_relative_to, named)))
+    if config.option.dist not in _GROUPING and (any(listed) or any(map(_is_config, named))):
         config.option.dist = "loadgroup"
     node.workerinput["indoubt"] = {"worker": next(_worker_numbers), "dist": config.option.dist}
+
+
+def _named_paths(config: pytest.Config) -> list[Path]:
+    folder = config.invocation_params.dir
+    return [Path(os.path.normpath(folder / argument.partition("::")[0])) for argument in config.args]
+
+
+def _listed_configs(config: pytest.Config) -> list[Path]:
+    if _LISTED not in config.stash:
+        config.stash[_LISTED] = []
+        for pattern in config.getini("indoubt_files"):
+            if not (files := [] if Path(pattern).is_absolute() else sorted(config.rootpath.glob(pattern))):
+                raise pytest.UsageError(f"indoubt_files: `{pattern}` matches no file under {config.rootpath}")
+            config.stash[_LISTED] += files
+    return config.stash[_LISTED]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    """`testpaths` would hide a listed config, and CI would be green with no check run."""
+    config = session.config
+    listed = _listed_configs(config)
+    if listed and config.args_source is pytest.Config.ArgsSource.TESTPATHS:
+        named = _named_paths(config)
+        config.args += [str(file) for file in listed if not any(map(file.is_relative_to, named))]
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -84,8 +84,12 @@ class ScenarioTest(pytest.Item):
         if notes := [*result.notes, *finished.notes]:
             self.add_report_section("call", "indoubt notes", printable("\n".join(notes)))
         for stale in result.stale:
-            warnings.warn_explicit(printable(stale), IndoubtWarning, str(self.path), 1)
-        if result.verdict is Verdict.SKIPPED:
+            try:
+                warnings.warn_explicit(printable(stale), IndoubtWarning, str(self.path), 0)
+            except IndoubtWarning:  # under `-W error`
+                raise pytest.fail.Exception(printable(stale), pytrace=False) from None
+        all_skipped = all(one.verdict is Verdict.SKIPPED for one in finished.results)
+        if result.verdict is Verdict.SKIPPED and not (finished.stopped and all_skipped):
             self._skip(finished, result)
         elif result.verdict is not Verdict.PASS:
             self._fail(finished, result)

@@ -4,7 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from indoubt.history.events import Acted, Asked, Began, Called, Event, Fate, Happened, Replied, Routed, Turn
+from indoubt.history.events import (
+    Acted,
+    Asked,
+    Began,
+    Called,
+    CalledBack,
+    Damaged,
+    Event,
+    Fate,
+    Happened,
+    Replied,
+    Routed,
+    Turn,
+)
 from indoubt.history.log import History, only
 from indoubt.judge.results import Finding
 
@@ -70,6 +83,10 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
             return "gate", f"{quoted(call.route)}: {_FATES[event.fate]}"
         case Acted():
             return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}"
+        case Damaged():
+            return "gate", event.how
+        case CalledBack():
+            return "gate", f"{printable(event.provider)} calls back with {event.notice}: {event.status or 'no reply'}"
         case Happened():
             return "gate" if event.what in (Turn.CUT_OFF, Turn.ONLINE) else "service", _TURNS.get(
                 event.what, event.what

@@ -25,10 +25,19 @@ class Terminal:
             styled = Text.assemble(*line)
             styled.rstrip()
             if self._console.color_system:
-                self._console.print(styled)
+                self._print_wrapped(styled)
             else:  # rich takes seconds to lay out the findings of a large run, and a log gains nothing by it
                 print(styled.plain, file=self._console.file)
         self._console.file.flush()
+
+    def _print_wrapped(self, line: Text) -> None:
+        """At words, under the line's own indent. A command stays whole, so that it can be copied."""
+        indent = len(line) - len(line.plain.lstrip())
+        if len(line) <= self._console.width or not self._console.is_terminal or "indoubt run " in line.plain:
+            self._console.print(line)
+            return
+        for number, piece in enumerate(line[indent:].wrap(self._console, max(20, self._console.width - indent - 4))):
+            self._console.print(Text(" " * (indent + 4 * bool(number))) + piece)
 
     def report(self, run: Run) -> None:
         self.show(text.whole(run))

@@ -38,7 +38,8 @@ def title(result: Result) -> str:
 
 
 def cost(run: Run) -> str:
-    return f"{plural(run.service_starts, 'service start')}, {run.seconds:.1f} s"
+    starts = f"{plural(run.service_starts, 'service start')}, " if run.service_starts else ""
+    return f"{starts}{run.seconds:.1f} s"
 
 
 def headline(run: Run) -> str:
@@ -53,7 +54,9 @@ def gist(run: Run, result: Result) -> str:
     if result.verdict is Verdict.PASS:
         return f"{plural(result.experiments, 'experiment')}, watched {result.watched:.1f} s after the last step"
     if result.verdict is Verdict.SKIPPED:
-        return printable(result.reason) + (" It is required." if run.wrongly_skipped(result) else "")
+        return printable(result.reason) + (
+            " It is required by `require` or `--strict`." if run.wrongly_skipped(result) else ""
+        )
     if result.known:
         return printable(f"{', '.join(finding.kind for finding in result.findings) or result.verdict}: {result.known}")
     return ", ".join(finding.kind + " (known)" * bool(finding.known) for finding in result.findings)
@@ -76,7 +79,7 @@ def summary(run: Run) -> Iterator[Styled]:
     for result in run.results:
         name = f"{result.scenario:{scenario_width}}  {printable(result.subject):{subject_width}}"
         word = standing(result)
-        yield [(f"  {word:12}", COLOURS[word]), (f"  {name}  ", ""), (gist(run, result), "dim")]
+        yield [(f"  {word:12}", COLOURS[word]), (f"  {name}  ", ""), (outline(run, result), "dim")]
 
 
 def explanation(result: Result, history: History) -> Iterator[Styled]:

@@ -1,22 +1,26 @@
 """What a scenario can do with its action."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any
 
-from indoubt.gate.faults import DeliverLate, Hold, LetThrough, LoseReplies
+from indoubt.errors import Skip
+from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
 from indoubt.history.events import Acted, Expected, Happened, Replied, Turn
 from indoubt.judge.story import FINAL, is_like
 from indoubt.runner.actor import Actor
 from indoubt.runner.control import effects_before_last_call
-from indoubt.runner.crash import Crash
 from indoubt.runner.dispatch import Dispatch
+from indoubt.runner.holds import Held
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import USABLE_LAG
+from indoubt.runner.webhooks import Callbacks
+from indoubt.runner.wire import Mishap
 from indoubt.scenario import Subject
 from indoubt.steps.caller import STEP_LIMIT
-from indoubt.vocabulary import Answer, World
+from indoubt.vocabulary import Answer, Damage, World
 
 
 class Line(Enum):
@@ -34,6 +38,7 @@ class Action:
         self._actor = actor
         self._round = round_
         self._stage = round_.stage
+        self.callbacks = Callbacks(round_.stage.courier, actor.number)
         self._late: DeliverLate | None = None
 
     @property
@@ -122,28 +127,56 @@ class Action:
         dispatch = Dispatch(self._actor, effect, spared=spared)
         hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
         afterwards: dict[Line, Fault] = {
-            Line.DEAF: LoseReplies(lambda call: bool(call.reading.effect)),
+            Line.DEAF: LoseReplies(asks_for_effect),
             Line.OPEN: LetThrough(),
         }
-        await self._round.park(Need.BRINK, Crash(dispatch, hold, afterwards.get(line)))
+        await self._round.park(Need.BRINK, Held(dispatch, hold, afterwards.get(line)))
 
     async def submit_and_drop(self) -> None:
         """Submits, with no kill, and drops every attempt. The first is still on its way: see `deliver_late`."""
         actor, effect = self._actor, self.subject.effects[0]
         dispatch = Dispatch(actor, effect)
         lag = self._stage.rig.config.providers[effect.provider].lag * USABLE_LAG
-        late = self._late = self._stage.board.faults[actor.number] = DeliverLate(dispatch.selects, lag)
-        dispatch.start()
-        await actor.wait_for(lambda: bool(late.first) or dispatch.failed, actor.reach)
-        if not late.first:
-            await dispatch.finish(0)
-            raise dispatch.never_sent()
-        self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+        late = self._late = DeliverLate(dispatch.selects, lag)
+        await dispatch.start_into(late, lambda: bool(late.first))
         await dispatch.wait(self._limit_without_provider)
         if dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED and actor.can_read_status:
             await actor.status_until(lambda answer: late.delivered or answer is not Answer.ACCEPTED, "", lag)
         late.dropping = False
         await dispatch.wait(None)
+
+    async def submit_and_lose_acks(self) -> None:
+        """Submits, with no kill. The provider acts on every attempt, and the service hears nothing."""
+        dispatch = Dispatch(self._actor, self.subject.effects[0])
+        await dispatch.start_into(LoseReplies(dispatch.selects), lambda: bool(self.effects))
+        await self._lift_once_answered(dispatch)
+
+    async def submit_and_damage(self, world: str, damage: Damage) -> None:
+        """Submits, with no kill, and has Toxiproxy damage the reply. Further attempts get no reply at all."""
+        if not self._stage.rig.toxiproxy:
+            raise Skip("The scenario must list TOXIPROXY among its needs.")
+        dispatch = Dispatch(self._actor, self.subject.effects[0])
+        applied = World(world) is World.APPLIED
+        hold = HoldReply(dispatch.selects, after_provider=applied, keep_open=damage is not Damage.SLICED)
+        afterwards = LoseReplies(dispatch.selects) if applied else Drop(dispatch.selects)
+        await self._round.park(
+            Need.WIRE, Mishap(dispatch, hold=hold, afterwards=afterwards, damage=damage, warm_up=self._warm_up)
+        )
+        await self._lift_once_answered(dispatch)
+
+    async def submit_with_early_callbacks(self) -> None:
+        """Submits, and delivers the provider's callbacks while the service still waits for the reply."""
+        dispatch = Dispatch(self._actor, self.subject.effects[0])
+        hold = Hold(dispatch.selects, after_provider=True)
+        try:
+            await dispatch.start_into(hold, lambda: bool(hold.calls))
+            # A service that cannot take a callback during the call gets it just afterwards.
+            delivery = asyncio.create_task(self.callbacks.deliver())
+            await asyncio.wait([delivery], timeout=min(1.0, (self._stage.spec.timeout or 2) / 2))
+        finally:
+            hold.release(answer=True)
+        await delivery
+        await self._lift_once_answered(dispatch)
 
     def deliver_late(self) -> None:
         """The dropped request arrives now, unless an empty lookup or the end of `lag` has brought it already."""
@@ -185,3 +218,20 @@ class Action:
     async def _step(self, key: str, label: str, permits_effect: bool = False) -> Replied:
         limit = self._limit_without_provider if self._stage.board.cut_off else STEP_LIMIT
         return (await self._actor.perform(key, label, permits_effect=permits_effect, limit=limit)).reply
+
+    async def _lift_once_answered(self, dispatch: Dispatch) -> None:
+        await dispatch.wait(self._limit_without_provider)
+        self._stage.board.faults.pop(self._actor.number, None)
+        await dispatch.wait(None)
+
+    async def _warm_up(self) -> None:
+        """A clean action that nobody judges, so that a client which keeps connections has one to reuse."""
+        board = self._stage.board
+        other, sole = Actor(self._stage, self.subject, "warm-up"), board.sole
+        board.sole = sole and other.number
+        await other.prepare()
+        await other.perform("submit")
+        await Action(other, self._round).complete()
+        if sole:
+            await self._stage.quiet()  # its late calls name no action, and would be taken for ours
+        board.sole = sole

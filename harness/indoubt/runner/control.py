@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from indoubt.errors import Inconclusive, Skip
-from indoubt.history.events import OWN_ADDRESS, Acted, Began, Called, Controlled, Expected, Happened, Replied, Routed
+from indoubt.history.events import (
+    OWN_ADDRESS,
+    Acted,
+    Barred,
+    Began,
+    Called,
+    Controlled,
+    Expected,
+    Happened,
+    Replied,
+    Routed,
+)
 from indoubt.history.log import History, only
 from indoubt.judge.story import is_like, recipient_role
 from indoubt.runner.actor import Actor, Performed
@@ -140,14 +151,16 @@ class Control:
             return f"The action had an effect at {other} and none at {self._provider}. Change `{self._key}.provider`."
         if calls:
             return f"The service called the provider, but nothing was charged or sent. Change `{self._key}.submit`."
-        cause = (
-            ""
-            if submit.is_promising
-            else f"`submit` did not succeed; if the request is wrong, change `{self._key}.submit`. "
-        )
+        unseen = f"The fake {self._provider} saw no call"
+        round_events = self.stage.history.of_no_action(submit.asked.round)
+        if barred := [event.reason for event in only(Barred, round_events)]:
+            return f"{unseen}. {barred[-1]}"
+        real = f"may be talking to the real one past the proxy: give it {{{self._provider}.url}} under [env]."
+        if submit.is_promising:
+            return f"{unseen}, so the service {real}"
         return (
-            f"{cause}The fake {self._provider} saw no call, so the service may be talking to the real one: "
-            f"pass it {{{self._provider}.url}} as its base URL under [env]."
+            f"`submit` did not succeed. {unseen}. If the request is wrong, change `{self._key}.submit`. "
+            f"If it is right, the service {real}"
         )
 
     async def _require_reported(self, actor: Actor, submit: Performed) -> None:
@@ -165,6 +178,8 @@ class Control:
             self._fail(
                 f"The effect happened, but the reply to `{step}` {reads}, not `applied`. "
                 f"Change `{self._key}.answers.applied` or `{self._key}.{step}`."
+                + " If the service makes its own id, `capture` it in `submit`."
+                * (said is Answer.NO_RECORD)
             )
 
     def _fail(self, reason: str) -> NoReturn:

@@ -1,10 +1,11 @@
 """A `submit` that is left running while the gate does something to its call."""
 
 import asyncio
+from collections.abc import Callable
 
 from indoubt.errors import Inconclusive
-from indoubt.gate.switchboard import Call
-from indoubt.history.events import OWN_ADDRESS, Expected
+from indoubt.gate.switchboard import Call, Fault
+from indoubt.history.events import OWN_ADDRESS, Expected, Happened, Turn
 from indoubt.judge.story import is_like
 from indoubt.runner.actor import Actor, Performed
 from indoubt.vocabulary import Answer
@@ -30,6 +31,17 @@ class Dispatch:
 
     def start(self) -> None:
         self._task = asyncio.create_task(self.actor.perform("submit", self._label, queue=False))
+
+    async def start_into(self, fault: Fault, has_landed: Callable[[], bool]) -> None:
+        """Returns once the fault has landed."""
+        actor = self.actor
+        actor.stage.board.faults[actor.number] = fault
+        self.start()
+        await actor.wait_for(lambda: has_landed() or self.failed, actor.reach)
+        if not has_landed():
+            await self.finish(0)
+            raise self.never_sent()
+        actor.stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
 
     @property
     def answered(self) -> bool:

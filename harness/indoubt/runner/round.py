@@ -5,26 +5,30 @@ that it can, in the order below. No plan says "three starts": that follows from 
 """
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
 from indoubt.errors import Inconclusive
 from indoubt.judge.trials import our_bug
-from indoubt.runner.crash import KILL_MISSED, Crash, Crowded, crash_together
+from indoubt.runner.crash import KILL_MISSED, crash_together
+from indoubt.runner.holds import Crowded, Held
 from indoubt.runner.stage import Stage
+from indoubt.runner.wire import Mishap, damage_together
+from indoubt.vocabulary import Damage
 
 
 class Need(Enum):
     ONLINE = auto()  # the provider back
     QUIET = auto()  # a quiet period
+    WIRE = auto()  # the wire to itself, to have its reply damaged
     CLOSE = auto()  # every fault lifted and a last quiet period
     BRINK = auto()  # a kill with its call held; nothing is held until everyone is ready
     RESTART = auto()
 
 
-_BLOCKED_BY_LEASES = (Need.ONLINE, Need.CLOSE, Need.BRINK)
+_BLOCKED_BY_LEASES = (Need.ONLINE, Need.WIRE, Need.CLOSE, Need.BRINK)
 _MOST_HELD = 256
 _MOST_HELD_COMMANDS = 24
 
@@ -33,7 +37,7 @@ _MOST_HELD_COMMANDS = 24
 class _Parked:
     need: Need
     woken: asyncio.Future[None]
-    crash: Crash | None
+    held: Held | None
 
 
 class Round:
@@ -44,6 +48,7 @@ class Round:
         self._parked: list[_Parked] = []
         self._changed = asyncio.Event()
         self._broken: Inconclusive | None = None
+        self._wire_used = False
         commands = any(operation.submit.run for operation in stage.rig.config.operations.values())
         self._capacity = _MOST_HELD_COMMANDS if commands else _MOST_HELD
 
@@ -52,12 +57,12 @@ class Round:
         self._tasks.add(task)
         task.add_done_callback(lambda _: self._changed.set())
 
-    async def park(self, need: Need, crash: Crash | None = None) -> None:
+    async def park(self, need: Need, held: Held | None = None) -> None:
         if self._broken:
             raise self._broken
         if need is Need.ONLINE and not self.stage.board.cut_off:
             return
-        self._parked.append(_Parked(need, woken := asyncio.get_running_loop().create_future(), crash))
+        self._parked.append(_Parked(need, woken := asyncio.get_running_loop().create_future(), held))
         self._changed.set()
         await woken
 
@@ -97,8 +102,8 @@ class Round:
             await stage.quiet()
         elif need is Need.CLOSE:
             await self._calm_online()
-        elif need is Need.BRINK:
-            await self._crash()
+        elif need in (Need.WIRE, Need.BRINK):
+            await (self._damage() if need is Need.WIRE else self._crash())
             return
         elif stage.rig.kill_works is False:
             self._wake(self._waiting_for(need), Inconclusive(f"There was no restart to judge. {KILL_MISSED}"))
@@ -111,17 +116,31 @@ class Round:
 
     async def _crash(self) -> None:
         await self._calm_online()
-        wave = self._waiting_for(Need.BRINK)[: self._capacity]
-        crashes = [parked.crash for parked in wave if parked.crash]
-        await crash_together(self.stage, crashes)
-        landed = [crash.action for crash in crashes if not crash.miss]
-        self.leases.update(landed)
+        wave = [parked.held for parked in self._waiting_for(Need.BRINK) if parked.held][: self._capacity]
+        await crash_together(self.stage, wave)
+        if landed := self._wake_wave(wave):
+            self.leases.update(landed)
+            self._wake(self._waiting_for(Need.RESTART))
+
+    async def _damage(self) -> None:
+        if self.stage.board.cut_off or (len(self._tasks) > 1 and not self._wire_used):
+            await self._calm_online()  # a toxic must not hit the background work of other scenarios
+        self._wire_used = True
+        waiting = [parked.held for parked in self._waiting_for(Need.WIRE) if isinstance(parked.held, Mishap)]
+        alike = [mishap for mishap in waiting if mishap.damage is waiting[0].damage]
+        wave = alike[: self._capacity if waiting[0].damage is Damage.STALL else 1]
+        await damage_together(self.stage, wave)
+        self._wake_wave(wave)
+
+    def _wake_wave(self, wave: Sequence[Held]) -> list[int]:
+        """Gives the actions on which the fault landed."""
+        landed = [held.action for held in wave if not held.miss]
         if len(landed) < len(wave):
             self._capacity = max(1, len(landed))  # as many calls as the service holds at once
-        for parked, crash in zip(wave, crashes, strict=True):
-            self._wake([parked], crash.miss if len(wave) == 1 or not crash.miss else Crowded())
-        if landed:
-            self._wake(self._waiting_for(Need.RESTART))
+        for parked in [parked for parked in self._parked if parked.held in wave]:
+            miss = parked.held.miss if parked.held else None
+            self._wake([parked], Crowded() if miss and len(wave) > 1 else miss)
+        return landed
 
     async def _calm_online(self) -> None:
         if self.stage.board.cut_off:

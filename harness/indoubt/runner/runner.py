@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from indoubt.errors import Inconclusive, Moot, Skip
-from indoubt.history.events import Acted, Called, Ended, Routed
+from indoubt.history.events import Acted, Barred, Called, Ended, Routed
 from indoubt.history.log import only
 from indoubt.judge.known import excuse
 from indoubt.judge.results import Result, Run
@@ -16,7 +16,7 @@ from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm, our_bu
 from indoubt.runner.action import Action
 from indoubt.runner.actor import Actor
 from indoubt.runner.control import Control
-from indoubt.runner.crash import Crowded
+from indoubt.runner.holds import Crowded
 from indoubt.runner.rig import Rig
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import Stage, fresh_stage
@@ -169,10 +169,9 @@ class Runner:
     def _report(self, stopped: Inconclusive | None) -> Run:
         rig = self._rig
         presentable = rig.history.presentable
-        results = [
-            excuse(self._result(scenario, subject, stopped), rig.config.known(subject.name))
-            for scenario, subject in self._selection
-        ]
+        results = excuse(
+            [self._result(scenario, subject, stopped) for scenario, subject in self._selection], rig.config
+        )
         return Run(
             config=str(rig.config.path),
             results=results,
@@ -185,7 +184,8 @@ class Runner:
         )
 
     def _result(self, scenario: Scenario, subject: Subject, stopped: Inconclusive | None) -> Result:
-        repeat = shlex.join(["indoubt", "run", str(self._rig.config.path), "--only", scenario.id])
+        only_this = scenario.id + f":{subject.name}" * (len(self._rig.config.operations) > 1)
+        repeat = shlex.join(["indoubt", "run", str(self._rig.config.path), "--only", only_this])
         bare = Result(scenario.id, subject.name, Verdict.INCONCLUSIVE, repeat=repeat)
         if lacking := unmet(scenario.needs, subject):
             return replace(bare, verdict=Verdict.SKIPPED, reason=f"It needs {lacking}.")
@@ -208,6 +208,7 @@ class Runner:
         calls = (history.events[routed.call] for routed in only(Routed, history.events) if routed.unfaked)
         for provider, route in sorted({(call.provider, call.route) for call in only(Called, calls)})[:10]:
             yield f"The service called {route} at {provider}, which is not faked, and got an error that says so."
+        yield from (barred.reason for barred in only(Barred, history.events))
         for name, control in history.controls.items():
             operation = self._subjects[name].operation
             if any(operation.stated_policy(effect.provider) is None for effect in control.effects):

@@ -5,8 +5,10 @@ import contextlib
 import importlib
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 
 from indoubt.errors import Inconclusive
+from indoubt.gate.callbacks import Courier
 from indoubt.gate.switchboard import Switchboard
 from indoubt.history.events import Happened, Turn
 from indoubt.runner.rig import Rig
@@ -14,6 +16,7 @@ from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
 from indoubt.steps.caller import Caller
 from indoubt.steps.response import Response
+from indoubt_providers import Notice
 
 # A service counts `lag` from before it sends, and the gate from when the call arrives. Using less than
 # all of it keeps the provider's promise by the service's clock too.
@@ -32,10 +35,11 @@ class Stage:
         self.spec = config.service
         providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
-        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.listeners.addresses, rig.listeners.authority.pem)
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, rig.listeners.authority.pem)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
+        self.courier = Courier(self.board, self._call_back)
         # A timer of exactly `quiet` needs a moment more to reach the gate.
         self.watch = _WATCH_WITHOUT_QUIET if self.spec.quiet is None else self.spec.quiet * 1.03 + 0.05
         self._quiet_at = 0.0
@@ -121,7 +125,11 @@ class Stage:
             place.callback(asyncio.get_running_loop().call_later(0.5, place.close).cancel)
             yield
 
+    async def _call_back(self, provider: str, notice: Notice) -> int | None:
+        return await self.caller.call_back(provider, partial(self.board.providers[provider].sign, notice))
+
     async def close(self) -> None:
+        self.courier.close()
         if self._recovery:
             self._recovery.cancel()
         await self.service.stop()

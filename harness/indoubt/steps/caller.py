@@ -16,8 +16,10 @@ from indoubt.history.secrets import Secrets
 from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
 from indoubt.steps.response import Response
+from indoubt_providers import Callback
 
 STEP_LIMIT = 60.0
+_CALLBACK_LIMIT = 10.0
 
 Announce = Callable[[str], None]
 
@@ -57,6 +59,19 @@ class Caller:
             response = await self._send(step, values, session, self._spec.headers, limit, None)
         return response
 
+    async def call_back(self, provider: str, sign: Callable[[str], Callback]) -> int | None:
+        """As the provider, not as a principal. Gives the service's status."""
+        from indoubt.steps.http import send
+
+        webhook = self._settings.config.providers[provider].webhook
+        assert webhook
+        url = self._url(fill(webhook.target, self._settings.values))
+        callback = sign(url)
+        return (await send(webhook.method, url, callback.headers, callback.body, {}, _CALLBACK_LIMIT)).status
+
+    def _url(self, target: str) -> str:
+        return self._settings.url + target if target.startswith("/") else target
+
     async def _log_in(self, session: _Session, principal: str) -> None:
         async with session.lock:
             if session.since_start == self._service.starts:
@@ -95,7 +110,7 @@ class Caller:
             return value if is_address else quote(value, safe="")
 
         target = fill(template, values, escape)
-        url = self._settings.url + target if target.startswith("/") else target
+        url = self._url(target)
         headers, body = _body(step, values)
         provider_headers = self._provider_headers(url)
         if provider_headers is None:

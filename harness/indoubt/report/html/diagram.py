@@ -20,6 +20,7 @@ _CALLER, _SERVICE, _PROVIDER = 10, 50, 90
 _LANES = {"caller": _CALLER, "service": _SERVICE, "provider": _PROVIDER}
 _TOP, _BOTTOM = 34, 6
 _NARROW, _WIDE = 38, 62  # characters in a line, on a phone and elsewhere
+_BOLD_LOSES = 8
 _LONGEST_TOOLTIP = 300
 _UUID = re.compile(r"\b([0-9a-f]{6})[0-9a-f]{2}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")  # it would fill a line
 _MACROS: Any = TEMPLATES.get_template("diagram.svg.j2").module
@@ -95,11 +96,22 @@ def _row(shape: Shape, title: str, detail: str, stress: str) -> str:
     height = _height(shape, detail)
     if shape is Shape.EFFECT:
         title, detail = f"{title}: {detail}", ""
-    return str(_MACROS.row(shape, _line(title), _line(detail), stress, height, _ARROWS.get(shape), _LANES))
+    return str(
+        _MACROS.row(
+            shape,
+            _line(title, _BOLD_LOSES * (shape is Shape.EFFECT)),
+            _line(detail),
+            stress,
+            height,
+            _ARROWS.get(shape),
+            _LANES,
+        )
+    )
 
 
-def _line(text: str) -> tuple[str, str, str]:
+def _line(text: str, shorter_by: int = 0) -> tuple[str, str, str]:
     """What a phone shows of it, what a wider screen adds, and a tooltip if a phone does not show all."""
     whole = quoted(text, _LONGEST_TOOLTIP)
-    shown = quoted(_UUID.sub(r"\1…", whole), _WIDE)
-    return shown[:_NARROW], shown[_NARROW:], whole if len(whole) > _NARROW else ""
+    shown = quoted(_UUID.sub(r"\1…", whole), _WIDE - shorter_by)
+    narrow = _NARROW - shorter_by
+    return shown[:narrow], shown[narrow:], whole if len(whole) > narrow else ""

@@ -6,7 +6,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from operator import attrgetter
 
-from indoubt.history.events import Acted, Asked, Called, Event, Fate, Happened, Replied, Routed, Turn
+from indoubt.history.events import (
+    Acted,
+    Asked,
+    Called,
+    CalledBack,
+    Damaged,
+    Event,
+    Fate,
+    Happened,
+    Replied,
+    Routed,
+    Turn,
+)
 from indoubt.history.log import History, only
 from indoubt.report.narration import key_of, step_name
 from indoubt.vocabulary import Answer
@@ -105,6 +117,10 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             case Acted():
                 counts[sort := (event.provider, event.kind, event.recipient)] += 1
                 moment = Moment(Shape.EFFECT, f"{event.kind} #{counts[sort]}", event.summary, like=event.kind)
+            case Damaged():
+                moment = Moment(Shape.TURN, event.how)
+            case CalledBack():
+                moment = Moment(Shape.ACK, f"callback, answered {event.status or 'never'}", event.notice)
             case Happened() if event.what in _TURNS:
                 moment = Moment(*_TURNS[event.what])
         if moment:
