@@ -5,8 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 TOXIPROXY := .tools/bin/toxiproxy-server
 GO_EXAMPLE := examples/stripe-go/build/renewals
 JAVA_EXAMPLE := examples/stripe-java/target/.built
-NODE_PROJECTS := $(wildcard examples/stripe-node/package.json tests/providers/node/package.json)
-NODE_MODULES := $(NODE_PROJECTS:package.json=node_modules/.installed)
+NODE_MODULES := examples/stripe-node/node_modules/.installed
 
 .PHONY: demo test dependencies lint constraints clean
 
@@ -15,7 +14,7 @@ demo: $(VENV)/.runtime
 
 # Most tests wait on a service, so there are more workers than cores.
 test: $(VENV)/.dev dependencies
-	$(VENV)/bin/pytest -n 5 --dist worksteal
+	$(VENV)/bin/pytest -n 5
 
 # Fetched ahead, as the gate refuses a registry during a run. Tests whose toolchain is absent or too old are skipped.
 dependencies:

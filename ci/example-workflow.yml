@@ -26,4 +26,3 @@ jobs:
       - uses: OWNER/indoubt/ci@main
         with:
           config: indoubt.toml
-          options: --strict

@@ -42,7 +42,7 @@ def compose(key: str, to: str, text: str) -> EmailMessage:
 def deliver(message: EmailMessage) -> str:
     with ExitStack() as stack:
         try:
-            smtp = smtplib.SMTP(os.environ["SMTP_HOST"], int(os.environ["SMTP_PORT"]), "example.com", timeout=30)
+            smtp = smtplib.SMTP(os.environ["SMTP_HOST"], int(os.environ["SMTP_PORT"]), "example.com", timeout=4)
             stack.enter_context(closing(smtp))
             smtp.starttls(context=tls)
             smtp.login(os.environ["SMTP_USER"], os.environ["SMTP_PASSWORD"])

@@ -10,7 +10,7 @@ import Stripe from "stripe";
 
 const { DATA_DIR, PORT, STRIPE_HOST = "api.stripe.com", STRIPE_KEY, STRIPE_LAG } = process.env;
 
-const stripe = new Stripe(STRIPE_KEY, { host: STRIPE_HOST });
+const stripe = new Stripe(STRIPE_KEY, { host: STRIPE_HOST, timeout: 4000 });
 const startedAt = Date.now();
 const turns = new Map();
 

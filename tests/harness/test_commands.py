@@ -137,4 +137,4 @@ def test_a_terminal_gets_one_live_line_and_colour(tmp_path):
     os.close(ours)
     os.close(theirs)
     assert b"\x1b[2K" in shown
-    assert b"\x1b[32m  pass" in shown
+    assert b"\x1b[32m  pass " in shown

@@ -74,7 +74,7 @@ def test_a_lost_refusal_is_no_lost_ack(indoubt_provider, indoubt_gate):
 
 
 def test_a_fault_without_with_fails_the_test(tmp_path):
-    with pytest.raises(AssertionError, match="`lose_acks.*` was called without `with`"), Bench(tmp_path) as bench:
+    with pytest.raises(AssertionError, match=r"`lose_acks.*` was called without `with`"), Bench(tmp_path) as bench:
         bench.gate.lose_acks()
 
 

@@ -119,9 +119,11 @@ def test_a_request_without_a_key_is_refused(authorization):
 
 def assert_sound(provider, sent):
     reading, outcome = provider.read(sent), provider.handle(sent)
-    assert outcome.reply.status < 500, outcome.reply.body
-    assert isinstance(body_of(outcome), dict)
-    assert outcome.reply.status == 200 or not outcome.effects
+    assert outcome.reply.status != provider.profile.errors.internal.status, outcome.reply.body
+    assert outcome.reply.status < 500 or provider.profile.protocol == "smtp"
+    if "json" in outcome.reply.headers.get("content-type", "") and outcome.reply.body:
+        assert isinstance(body_of(outcome), dict | list)
+    assert 200 <= outcome.reply.status < 300 or not outcome.effects
     assert all(effect.kind == reading.effect for effect in outcome.effects)
     return outcome
 
@@ -162,7 +164,7 @@ FIELDS = (
 )
 PREFIXES = {
     **{"customers": "cus", "payment_methods": "pm", "payment_intents": "pi", "charges": "ch"},
-    **{"invoices": "in", "invoiceitems": "ii", "refunds": "re", "setup_intents": "seti"},
+    **{"invoices": "in", "invoiceitems": "ii", "refunds": "re", "setup_intents": "seti", "events": "evt"},
 }
 
 

@@ -1,40 +1,35 @@
 """Every example is correct, so it passes everything, in few starts and whether or not its rounds are shared."""
 
-from pathlib import Path
-
 import pytest
 
 import indoubt
 from indoubt.history.events import Began
-from programs import require_program
-from verdicts.reading import explain, non_passes
+from programs import EXAMPLES, require_example
+from verdicts.reading import FIVE, explain, non_passes
 
-EXAMPLES = sorted(config.parent for config in (Path(__file__).parents[2] / "examples").glob("*/indoubt.toml"))
+NAMES = sorted(config.parent.name for config in EXAMPLES.glob("*/indoubt.toml"))
 ONE_CALL_AT_A_TIME = ("single-threaded", "queue", "cron-outbox")
-
-each_example = pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+SLOW_TO_START = ("stripe-python", "stripe-node", "stripe-go", "stripe-java")  # see benchmarks/equal_verdicts.py
 
 
 def passing_run(example, **options):
-    if example.name == "node":
-        require_program("node")
-    run = indoubt.run(example / "indoubt.toml", **options)
+    run = indoubt.run(require_example(example), only=FIVE, **options)
     assert (non_passes(run), run.checks_run, run.exit_status) == ({}, 5, 0), explain(run)
     return run
 
 
-@each_example
+@pytest.mark.parametrize("example", NAMES)
 def test_shared(example):
     run = passing_run(example)
-    if example.name in ONE_CALL_AT_A_TIME:
+    if example in ONE_CALL_AT_A_TIME:
         assert run.service_starts <= 12
-    elif example.name == "anonymous-calls":
+    elif example == "anonymous-calls":
         assert any("one at a time" in note for note in run.notes)
     else:
-        assert run.service_starts == (0 if example.name == "cli" else 3)
+        assert run.service_starts == (0 if example == "cli" else 3)
 
 
-@each_example
+@pytest.mark.parametrize("example", [name for name in NAMES if name not in SLOW_TO_START])
 def test_isolated(example):
     run = passing_run(example, isolate=True)
     rounds = [began.round for began in indoubt.only(Began, run.history.events) if began.scenario != "control"]

@@ -72,7 +72,7 @@ def _try_control(file: Path) -> int:
     from indoubt.config.load import load_config
     from indoubt.report import text
     from indoubt.report.terminal import Terminal
-    from indoubt.scenario import Scenario, unmet
+    from indoubt.scenario import TOXIPROXY, Scenario, unmet
 
     terminal = Terminal()
     config = load_config(file)
@@ -90,7 +90,9 @@ def _try_control(file: Path) -> int:
     locked = {scenario.id: lacking for scenario, subject in pairs if (lacking := unmet(scenario.needs, subject))}
     for scenario_id, lacking in locked.items():
         terminal.say(f"{scenario_id} will be skipped: it needs {lacking}.", "yellow")
-    unlocked = list(dict.fromkeys(scenario.id for scenario, _ in pairs if scenario.id not in locked))
+    # Whether Toxiproxy is there depends on the machine, not on the config.
+    portable = (scenario.id for scenario, _ in pairs if TOXIPROXY not in scenario.needs)
+    unlocked = list(dict.fromkeys(name for name in portable if name not in locked))
     written = file.read_bytes().decode()
     if not config.document.require and _UNFILLED in written:
         _write(file, written.replace(_UNFILLED, f"require = {json.dumps(unlocked)}", 1))

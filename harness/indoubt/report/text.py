@@ -52,7 +52,7 @@ def headline(run: Run) -> str:
 def gist(run: Run, result: Result) -> str:
     """What stands beside a verdict."""
     if result.verdict is Verdict.PASS:
-        return f"{plural(result.experiments, 'experiment')}, watched {result.watched:.1f} s after the last step"
+        return f"{plural(result.experiments, 'experiment')}, watched {result.watched:.1f} s"
     if result.verdict is Verdict.SKIPPED:
         return printable(result.reason) + (
             " It is required by `require` or `--strict`." if run.wrongly_skipped(result) else ""
