@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from indoubt.errors import Skip as Skip
     from indoubt.errors import Unanswerable as Unanswerable
     from indoubt.history.events import Acted as Acted
+    from indoubt.history.events import Asked as Asked
     from indoubt.history.events import Called as Called
     from indoubt.history.events import CalledBack as CalledBack
     from indoubt.history.events import Fate as Fate
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from indoubt.history.events import Routed as Routed
     from indoubt.history.events import Turn as Turn
     from indoubt.history.log import only as only
+    from indoubt.judge.books import Books as Books
     from indoubt.judge.common import duplicate as duplicate
     from indoubt.judge.common import false_claim as false_claim
     from indoubt.judge.common import outcome as outcome
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from indoubt.runner.action import Action as Action
     from indoubt.runner.action import Line as Line
     from indoubt.scenario import ANSWERS as ANSWERS
+    from indoubt.scenario import CLOCK as CLOCK
     from indoubt.scenario import KEY as KEY
     from indoubt.scenario import KILL as KILL
     from indoubt.scenario import RESOLVE as RESOLVE
@@ -53,14 +56,15 @@ _NAMES_BY_MODULE = {
     "config.config": "Config",
     "config.load": "load_config",
     "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
-    "history.events": "Acted Called CalledBack Fate Replied Routed Turn",
+    "history.events": "Acted Asked Called CalledBack Fate Replied Routed Turn",
     "history.log": "only",
+    "judge.books": "Books",
     "judge.common": "duplicate false_claim outcome require_quiet",
     "judge.results": "Finding Result Run",
     "judge.story": "Story",
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
-    "scenario": "ANSWERS KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
+    "scenario": "ANSWERS CLOCK KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
     "vocabulary": "Answer Damage Policy Resolution Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

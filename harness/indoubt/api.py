@@ -23,11 +23,11 @@ def select(
     require_known(config.document.require, [*installed, *scenarios], f"{config.path}: require")
     listed = (entry.scenario for entry in config.document.known)
     require_known(listed, [*installed, *scenarios], f"{config.path}: known.scenario")
-    subjects = [Subject(name, config) for name in config.operations]
+    subjects = [Subject(name, config) for name in config.subjects]
     for scenario_id, _, operation in (name.partition(":") for name in only):
         require_known([scenario_id], scenarios, "--only")
-        if operation and operation not in config.operations:
-            raise ConfigError(f"--only: no operation is called `{operation}`; {nearest(operation, config.operations)}")
+        if operation and operation not in config.subjects:
+            raise ConfigError(f"--only: no operation is called `{operation}`; {nearest(operation, config.subjects)}")
     wanted = set(only)
     return [
         (scenario, subject)

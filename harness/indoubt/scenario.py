@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from indoubt.config.placeholders import PER_ACTION, names_in
 
 if TYPE_CHECKING:
     from indoubt.config.config import Config
     from indoubt.config.model import Operation
+    from indoubt.config.resources import Grant, Settlement
     from indoubt.history.events import Expected
     from indoubt.judge.trials import Check
     from indoubt.runner.action import Action
@@ -23,11 +24,32 @@ S = TypeVar("S", bound=Callable[..., Awaitable[None]])
 
 @dataclass
 class Subject:
-    """An operation of the config, as a scenario sees it."""
+    """An operation, a grant or a settlement of the config, as a scenario sees it."""
 
     name: str
     config: Config
     effects: list[Expected] = field(default_factory=list)  # of a clean action; empty until the control run
+
+    @property
+    def kind(self) -> str:
+        return self.config.kind_of(self.name)
+
+    @property
+    def table(self) -> Operation | Grant | Settlement:
+        return self.config.subjects[self.name]
+
+    @property
+    def settlement(self) -> Settlement:
+        return self.config.document.settlements[self.name]
+
+    def pack(self, name: str) -> dict[str, Any]:
+        """The config's `[packs.NAME]`, as written."""
+        return self.config.document.packs.get(name, {})
+
+    def fields_of(self, step: str, *also: str) -> list[str]:
+        """The action's own placeholders that a step sends, apart from {id} unless it is named."""
+        sent = self.table.steps[step].placeholders
+        return [name for name in PER_ACTION if name in sent and (name != "id" or name in also)]
 
     @property
     def operation(self) -> Operation:
@@ -55,12 +77,17 @@ class Need:
     is_met: Callable[[Subject], object]
 
 
+def _acts_by_command(subject: Subject) -> bool:
+    return any(step.run for name, step in subject.table.steps.items() if name in ("submit", "consume", "settle"))
+
+
+CLOCK = Need("`service.clock`", lambda subject: subject.config.service.clock)
 STATUS = Need("a `status` step", lambda subject: subject.operation.status)
 ANSWERS = Need("an `answers` table", lambda subject: subject.operation.answers)
 RESOLVE = Need("a `resolve` step", lambda subject: subject.operation.resolve)
 KILL = Need(
     "`service.start` or `service.kill`",
-    lambda subject: subject.config.service.start or subject.config.service.kill or subject.operation.submit.run,
+    lambda subject: subject.config.service.start or subject.config.service.kill or _acts_by_command(subject),
 )
 KEY = Need(
     "{id} or a value that `prepare` captures in `submit`",
@@ -88,6 +115,7 @@ class Experiment:
     check: Check
     cases: Callable[[Subject], Iterable[str]]
     needs: tuple[Need, ...]
+    alone: bool = False
 
 
 @dataclass
@@ -97,24 +125,30 @@ class Scenario:
     needs: tuple[Need, ...] = ()
     only_with: Need | None = None  # an operation without this gets no result at all, not even `skipped`
     experiments: list[Experiment] = field(default_factory=list)
+    about: str = "operations"  # or "grants", "settlements"
 
     def experiment(
         self,
         check: Check,
         cases: Iterable[str] | Callable[[Subject], Iterable[str]] = ("",),
         needs: tuple[Need, ...] = (),
+        *,
+        alone: bool = False,
     ) -> Callable[[S], S]:
-        """Declares `async def script(action)` or `script(action, case)`. Each case runs on an action of its own."""
+        """Declares `async def script(action)` or `script(action, case)`. Each case runs on an action of its own.
+
+        With `alone` it gets a fresh service to itself, as it must if it moves the clock or upsets a store.
+        """
 
         def declare(script: S) -> S:
             takes_case = len(inspect.signature(script).parameters) > 1
             fixed = tuple(cases) if isinstance(cases, Iterable) else ()
             cases_of = (lambda _: fixed) if isinstance(cases, Iterable) else cases
             run: Script = script if takes_case else lambda action, _: script(action)
-            self.experiments.append(Experiment(script.__name__.replace("_", " "), run, check, cases_of, needs))
+            self.experiments.append(Experiment(script.__name__.replace("_", " "), run, check, cases_of, needs, alone))
             return script
 
         return declare
 
     def concerns(self, subject: Subject) -> bool:
-        return not self.only_with or bool(self.only_with.is_met(subject))
+        return subject.kind == self.about and (not self.only_with or bool(self.only_with.is_met(subject)))

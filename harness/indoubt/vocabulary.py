@@ -13,6 +13,8 @@ class Answer(StrEnum):
     REFUSED_UNKNOWN = "refused_unknown"
     KEY_CONFLICT = "key_conflict"
     NO_RECORD = "no_record"
+    REPLAY_REJECTED = "replay_rejected"  # of a grant
+    REJECTED = "rejected"  # of a grant or a settlement
     UNMATCHED = "unmatched"  # it says something that no `answers` entry explains
     SILENT = "silent"  # a 5xx, a timeout or a dropped connection: it claims nothing
 
@@ -33,7 +35,9 @@ class Answer(StrEnum):
         return self not in (Answer.UNMATCHED, Answer.SILENT)
 
 
-CONFIGURABLE_ANSWERS = tuple(answer for answer in Answer if answer.understood)
+OPERATION_ANSWERS = tuple(
+    answer for answer in Answer if answer.understood and answer not in (Answer.REPLAY_REJECTED, Answer.REJECTED)
+)
 
 
 class Policy(StrEnum):

@@ -19,14 +19,16 @@ def _list(options: argparse.Namespace) -> int:
     from indoubt.scenario import Subject, unmet
 
     config = load_config(Path(options.config)) if options.config else None
-    subjects = [Subject(name, config) for name in config.operations] if config else []
+    subjects = [Subject(name, config) for name in config.subjects] if config else []
     terminal = Terminal()
     for scenario in installed_scenarios():
         needs = [need for need in (scenario.only_with, *scenario.needs) if need]
         terminal.say(scenario.id, "bold")
         terminal.say(f"  {scenario.summary}")
-        terminal.say(f"  needs: {'; '.join(need.entry for need in needs) or 'only `submit`'}", "dim")
-        for subject in subjects:
+        terminal.say(
+            f"  needs, in [{scenario.about}.NAME]: {'; '.join(need.entry for need in needs) or 'nothing more'}", "dim"
+        )
+        for subject in (subject for subject in subjects if subject.kind == scenario.about):
             lacking = unmet(needs, subject)
             state = f"lacks {lacking}" if lacking else "ready"
             terminal.say(f"  {printable(subject.name)}: {state}", "yellow" if lacking else "green")

@@ -10,10 +10,12 @@ from typing import Any
 from indoubt.config.model import Document, Operation, Service
 from indoubt.config.placeholders import names_in
 from indoubt.config.providers import Provider, profile_of
+from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Step
 from indoubt_providers import Profile, profile_names
 from indoubt_providers import Provider as Fake
 
+SUBJECT_KINDS = ("operations", "grants", "settlements")
 GATE = "gate"
 PROVIDER_VALUES = ("url", "host", "port", "api_key", "webhook_secret", "window", "lag")
 
@@ -35,10 +37,19 @@ class Config:
         return self.document.operations
 
     @cached_property
+    def subjects(self) -> dict[str, Operation | Grant | Settlement]:
+        return {**self.operations, **self.document.grants, **self.document.settlements}
+
+    def kind_of(self, subject: str) -> str:
+        """The table that it stands in."""
+        return next(kind for kind in SUBJECT_KINDS if subject in getattr(self.document, kind))
+
+    @cached_property
     def steps(self) -> list[Step]:
         steps = [*self.service.login, self.service.recover, self.service.clock]
         for operation in self.operations.values():
-            steps += [*operation.prepare, *operation.steps.values()]
+            steps += operation.prepare
+        steps += (step for table in self.subjects.values() for step in table.steps.values())
         return [step for step in steps if step]
 
     @cached_property

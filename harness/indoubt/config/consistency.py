@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from indoubt.config.config import Config
+from indoubt.config.config import SUBJECT_KINDS, Config
 from indoubt.config.model import DEFAULT_URL, EVERY_PROVIDER, Operation
 from indoubt.config.placeholders import PER_ACTION, names_in, parse, strings_in
+from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Step
 from indoubt.config.table import WrongKey
 from indoubt.errors import nearest
@@ -45,6 +46,11 @@ def problems(config: Config) -> Iterator[Problem]:
     for name, operation in config.operations.items():
         yield from _operation(config, f"operations.{name}", operation, [*known, *PER_ACTION])
         yield from _providers_of(config, f"operations.{name}", operation)
+    for kind in SUBJECT_KINDS[1:]:
+        for name, table in getattr(config.document, kind).items():
+            yield from _named_steps(config, f"{kind}.{name}", table, [*known, *PER_ACTION])
+            if config.kind_of(name) != kind:
+                yield f"{kind}.{name}", f"[{config.kind_of(name)}.{name}] has that name already; results go by name"
 
 
 def _parallel(config: Config) -> Iterator[Problem]:
@@ -59,8 +65,8 @@ def _parallel(config: Config) -> Iterator[Problem]:
 
 def _known(config: Config) -> Iterator[Problem]:
     for index, entry in enumerate(config.document.known):
-        if entry.subject and entry.subject not in config.operations:
-            hint = nearest(entry.subject, config.operations)
+        if entry.subject and entry.subject not in config.subjects:
+            hint = nearest(entry.subject, config.subjects)
             yield f"known[{index}].subject", f"no operation is called `{entry.subject}`; {hint}"
         for kind in entry.kind:
             if entry.scenario in FIVE_CHECKS and kind not in FINDING_KINDS:  # a user's scenario has kinds of its own
@@ -82,17 +88,22 @@ def _providers_of(config: Config, key: str, operation: Operation) -> Iterator[Pr
 
 def _operation(config: Config, key: str, operation: Operation, known: list[str]) -> Iterator[Problem]:
     yield from _sequence(config, f"{key}.prepare", operation.prepare, known)
-    known = known + operation.prepared
-    for name, step in operation.steps.items():
-        yield from _step(config, f"{key}.{name}", step, known)
-        for captured in set(step.capture) & set(PER_ACTION):
-            yield (f"{key}.{name}.capture.{captured}", f"a retry must send the same {{{captured}}}; use another name")
-        known = known + list(step.capture)
-    for name, matchers in operation.answers.items():
-        yield from _placeholders(config, f"{key}.answers.{name}", [one.json_subset for one in matchers], known)
+    yield from _named_steps(config, key, operation, known + operation.prepared)
     if operation.once_per and operation.once_per not in operation.prepared:
         hint = nearest(operation.once_per, operation.prepared)
         yield f"{key}.once_per", f"`prepare` captures no `{operation.once_per}`; {hint}"
+
+
+def _named_steps(
+    config: Config, key: str, table: Operation | Grant | Settlement, known: list[str]
+) -> Iterator[Problem]:
+    for name, step in table.steps.items():
+        yield from _step(config, f"{key}.{name}", step, known)
+        for captured in set(step.capture) & set(PER_ACTION) if name not in ("issue", "reserve") else ():
+            yield (f"{key}.{name}.capture.{captured}", f"a retry must send the same {{{captured}}}; use another name")
+        known = known + list(step.capture)
+    for name, matchers in table.answers.items():
+        yield from _placeholders(config, f"{key}.answers.{name}", [one.json_subset for one in matchers], known)
 
 
 def _sequence(config: Config, key: str, steps: Iterable[Step], known: list[str]) -> Iterator[Problem]:

@@ -16,8 +16,9 @@ from indoubt.config.consistency import Problem, problems
 from indoubt.config.credentials import live_credentials
 from indoubt.config.model import Document
 from indoubt.config.providers import Provider, profile_of
+from indoubt.config.steps import Step
 from indoubt.config.table import Table, WrongKey
-from indoubt.errors import ConfigError, nearest
+from indoubt.errors import ConfigError, Inconclusive, nearest
 
 T = TypeVar("T", bound=Table)
 
@@ -41,7 +42,7 @@ def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[
     if file.is_dir():
         file /= "indoubt.toml"
     config = check_config(_read(file), file, file.absolute().parent, os.environ if environ is None else environ)
-    if not config.operations:
+    if not config.subjects:
         raise _refusal(
             file, [("operations", "nothing to check; add a table such as [operations.charge] with a `submit`")]
         )
@@ -82,6 +83,15 @@ def _with_profile_file(name: str, table: Provider, config: Path, folder: Path) -
     except WrongKey as error:
         raise _refusal(file, [(error.key or "routes", str(error))]) from None
     return table.over(base)
+
+
+def read_step(written: Mapping[str, Any], key: str) -> Step:
+    """For a scenario pack's own steps. A mistake leaves its experiment inconclusive."""
+    try:
+        return Step.model_validate(dict(written))
+    except ValidationError as error:
+        entry, cause = _explain(error.errors()[0], written)
+        raise Inconclusive(f"`{f'{key}.{entry}'.rstrip('.')}`: {cause}") from None
 
 
 def _read(file: Path) -> dict[str, Any]:

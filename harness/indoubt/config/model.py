@@ -8,10 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from indoubt.config.providers import Provider
+from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Http, Matcher, Step
-from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
+from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, only_keys
 from indoubt.errors import nearest
-from indoubt.vocabulary import CONFIGURABLE_ANSWERS, Policy, Resolution
+from indoubt.vocabulary import OPERATION_ANSWERS, Policy, Resolution
 
 DEFAULT_URL = "http://127.0.0.1:{port}"
 EVERY_PROVIDER = "*"
@@ -101,9 +102,7 @@ class Operation(Table):
     retry: Step | None = None
     once_per: str | None = None
     resolve: Annotated[dict[str, Step], BeforeValidator(partial(only_keys, valid=Resolution))] = {}
-    answers: Annotated[
-        dict[str, OneOrMore[Matcher]], BeforeValidator(partial(only_keys, valid=CONFIGURABLE_ANSWERS))
-    ] = {}
+    answers: Annotated[dict[str, OneOrMore[Matcher]], BeforeValidator(partial(only_keys, valid=OPERATION_ANSWERS))] = {}
 
     @property
     def prepared(self) -> list[str]:
@@ -143,9 +142,6 @@ class Document(Table):
     env: dict[str, Text] = {}
     providers: dict[str, Provider] = {}
     operations: dict[str, Operation] = {}
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        for table in {"grants", "settlements"} & set(written):
-            raise WrongKey(table, "this version checks operations only; remove the table")
-        return written
+    grants: dict[str, Grant] = {}
+    settlements: dict[str, Settlement] = {}
+    packs: dict[str, dict[str, Any]] = {}  # each scenario pack reads its own

@@ -38,6 +38,7 @@ class Asked(Event):
     request: str
     changed: dict[str, Any] = field(default_factory=dict)  # placeholders sent with another value
     permits_effect: bool = False  # it asks for one more effect on purpose
+    item: int = 0  # which of the action's siblings
 
 
 @dataclass(kw_only=True, slots=True)
@@ -50,6 +51,9 @@ class Replied(Event):
     status: int | None = None
     text: str  # "409 {...}", "exit 3: ..." or why no reply came
     delivered: bool = True  # False: the service never got the step
+    succeeded: bool = False  # a status under 400, or exit 0
+    captured: dict[str, Any] = field(default_factory=dict)  # a list is kept as its length
+    item: int = 0
 
     @property
     def is_server_error(self) -> bool:
@@ -210,6 +214,7 @@ class Controlled(Event):
     needs_recover: bool
     has_answers: bool
     quiet: float | None
+    table: str = "operations"
 
 
 AnyEvent = (

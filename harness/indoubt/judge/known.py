@@ -11,7 +11,7 @@ from indoubt.vocabulary import Verdict
 def excuse(results: Sequence[Result], config: Config) -> list[Result]:
     excused = {(one.scenario, one.subject): _excuse(one, config) for one in results}
     for entry in config.document.known:
-        keys = [(entry.scenario, subject) for subject in ([entry.subject] if entry.subject else config.operations)]
+        keys = [(entry.scenario, subject) for subject in ([entry.subject] if entry.subject else config.subjects)]
         covered = [excused[key] for key in keys if key in excused and excused[key].verdict is not Verdict.SKIPPED]
         # The search stops at a new finding, so only a result with none can show that a listed one is gone.
         searched = all(one.verdict is Verdict.PASS or (one.findings and one.known) for one in covered)

@@ -26,6 +26,7 @@ from indoubt.judge.results import Finding
 from indoubt.vocabulary import Answer, Policy
 
 FINAL = "at the end"
+_ONLOOKING = ("prepare", "status", "balance")
 _MOST_EFFECTS_SHOWN = 4
 _MOST_STEPS_SHOWN = 5
 
@@ -50,13 +51,24 @@ class Story:
         self.began = next(only(Began, self.events))
         self.case = self.began.case
         self.control = history.controls[self.began.operation]
-        self.expected = self.control.effects[0]
-        self.policy: Policy = self.expected.policy
+
+    @property
+    def expected(self) -> Expected:
+        """The effect that `status` speaks for. A grant or a settlement may have none."""
+        return self.control.effects[0]
+
+    @property
+    def policy(self) -> Policy:
+        return self.expected.policy
+
+    @cached_property
+    def first_step(self) -> Asked | None:
+        return next((step for step in only(Asked, self.events) if step.step not in _ONLOOKING), None)
 
     @cached_property
     def surroundings(self) -> list[Event]:
-        """The events of its round that belong to no action, from its first `submit` on."""
-        submit = self.asked("submit")
+        """The events of its round that belong to no action, from its first step on."""
+        submit = self.first_step
         return [event for event in self.history.of_no_action(self.began.round) if submit and event.seq > submit.seq]
 
     @cached_property
@@ -74,7 +86,7 @@ class Story:
     @cached_property
     def effects(self) -> list[Acted]:
         """Those that `status` speaks for."""
-        return self.effects_like(self.expected)
+        return self.effects_like(self.expected) if self.control.effects else []
 
     def effects_like(self, expected: Expected) -> list[Acted]:
         alike = [effect for effect in self.all_effects if is_like(effect, expected)]
@@ -148,7 +160,7 @@ class Story:
         asked = self.history.events[reply.asked]
         assert isinstance(asked, Asked)
         step = f"`{reply.step}`" + (f" ({reply.label})" if reply.label else "")
-        entry = f"[operations.{self.began.operation}.answers]"
+        entry = f"[{self.control.table}.{self.began.operation}.answers]"
         reason = (
             f"The reply to {step} matches nothing in {entry}, and the verdict depends on it. Add an entry for it."
             if reply.answer is Answer.UNMATCHED
@@ -169,12 +181,12 @@ class Story:
         effects = list(only(Acted, cited)) or self.effects
         shown = {event.seq for event in cited if not isinstance(event, Acted)}
         shown |= {effect.seq for effect in effects[:_MOST_EFFECTS_SHOWN]}
-        shown |= {reply.asked for reply in only(Replied, cited) if reply.step != "status"}
+        shown |= {reply.asked for reply in only(Replied, cited) if reply.step not in _ONLOOKING}
         shown |= {event.seq for event in self._backbone(max(shown, default=0))}
         return Finding(kind, message, fix, self.action, tuple(sorted(shown)))
 
     def _backbone(self, until: int) -> Iterable[Event]:
-        submit = self.asked("submit")
+        submit = self.first_step
         routes = [event for event in only(Routed, self.events) if event.fate is not Fate.ANSWERED]
         late = [event for event in routes if event.fate is Fate.DELIVERED_LATE]
         # Without a fault, a restart matters only if the action went on after it.
@@ -184,9 +196,7 @@ class Story:
         online = kill and self.turn(Turn.ONLINE, kill)
         events = [submit, *routes[:1], *late, kill, ready, online if online and online.seq < until else None]
         # The last steps before it, and any `not_applied` that invited them.
-        steps = [
-            step for step in only(Asked, self.events) if step.step not in ("prepare", "status") and step.seq < until
-        ]
+        steps = [step for step in only(Asked, self.events) if step.step not in _ONLOOKING and step.seq < until]
         failures = [
             one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any
 
+from indoubt.config.load import read_step
 from indoubt.errors import Skip
 from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
@@ -19,7 +20,7 @@ from indoubt.runner.stage import USABLE_LAG
 from indoubt.runner.webhooks import Callbacks
 from indoubt.runner.wire import Mishap
 from indoubt.scenario import Subject
-from indoubt.steps.caller import STEP_LIMIT
+from indoubt.steps.caller import HANG_UP, STEP_LIMIT, require_success
 from indoubt.vocabulary import Answer, Damage, World
 
 
@@ -54,9 +55,50 @@ class Action:
         """Its entries in the ledger so far, of the kind that `status` speaks for."""
         return [effect for effect in self._actor.effects if is_like(effect, self.subject.effects[0])]
 
-    def change(self, placeholder: str) -> None:
-        """Later steps send another value for it."""
-        self._actor.change(placeholder)
+    def change(self, placeholder: str, value: Any = None) -> None:
+        """Later steps send this value for it, or else a fresh one."""
+        self._actor.change(placeholder, value)
+
+    def sibling(self) -> "Action":
+        """Fresh values for `perform`, in the same story. Its replies have an `item` number of their own."""
+        return Action(self._actor.sibling(), self._round)
+
+    async def take_the_floor(self) -> None:
+        """No other experiment acts from now until this one ends, or waits for a quiet period or a restart."""
+        await self._round.park(Need.FLOOR)
+
+    async def perform(
+        self,
+        name: str,
+        label: str = "",
+        *,
+        step: Mapping[str, Any] | None = None,
+        required: bool = False,
+        hang_up: bool = False,
+        queue: bool = True,
+        permits_effect: bool = False,
+    ) -> Replied:
+        """Any step of the subject by its key, or a `step` of the scenario's own, written as in a config.
+
+        One that is `required` must succeed and yield its captures. Without `queue` it goes at once, however busy.
+        """
+        own = None if step is None else read_step(step, name)
+        limit = HANG_UP if hang_up else STEP_LIMIT
+        done = await self._actor.perform(name, label, step=own, permits_effect=permits_effect, queue=queue, limit=limit)
+        if required:
+            key = name if own else f"{self.subject.kind}.{self.subject.name}.{name}"
+            require_success(key, own or self.subject.table.steps[name], done.asked.request, done.response)
+        return done.reply
+
+    async def advance_clock(self, seconds: float) -> None:
+        """The service's clock and the providers' together. It moves for every action, so run `alone`."""
+        if not (clock := self._stage.spec.clock):
+            raise Skip("It needs `service.clock`.")
+        self._actor.change("seconds", seconds)
+        done = await self._actor.perform("clock", step=clock)
+        require_success("service.clock", clock, done.asked.request, done.response)
+        for provider in self._stage.board.providers.values():
+            provider.clock.advance(seconds)
 
     async def submit(self, label: str = "", *, permits_effect: bool = False) -> Replied:
         """With `permits_effect`, one more effect is not a duplicate."""

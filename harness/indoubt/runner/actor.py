@@ -1,15 +1,18 @@
 """One action's values, and the performing and recording of its steps."""
 
 import contextlib
+import copy
+import itertools
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from indoubt.config.placeholders import Unfilled
+from indoubt.config.model import Operation
+from indoubt.config.placeholders import Unfilled, as_text
 from indoubt.config.steps import Step
-from indoubt.errors import Skip
+from indoubt.errors import Inconclusive, Skip
 from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Turn
-from indoubt.history.log import only
+from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage
 from indoubt.scenario import Subject
 from indoubt.steps.answers import classify
@@ -41,7 +44,9 @@ class Actor:
     ) -> None:
         self.stage = stage
         self.subject = subject
-        self.operation = subject.operation
+        self.table = subject.table
+        self.item = 0
+        self._items = itertools.count(1)
         self.number = next(stage.rig.action_numbers)
         self.values = stage.rig.mint.fresh()
         self.last_submit: Performed | None = None
@@ -63,6 +68,17 @@ class Actor:
             )
         )
 
+    def sibling(self) -> "Actor":
+        """Fresh values under the same action."""
+        sibling = copy.copy(self)
+        sibling.item, sibling.values, sibling._changed = next(self._items), self.stage.rig.mint.fresh(), {}
+        self.stage.rig.ties.give(self.number, sibling.values)
+        return sibling
+
+    @property
+    def operation(self) -> Operation:
+        return self.subject.operation
+
     @property
     def patience(self) -> float:
         """How long work may show no progress before it counts as stalled: several of its timers in a row."""
@@ -80,20 +96,22 @@ class Actor:
 
     @property
     def can_read_status(self) -> bool:
-        status = self.operation.status
-        return bool(status and self.operation.answers and not self._lacks(status))
+        status = self.table.steps.get("status")
+        return bool(status and self.table.answers and not self._lacks(status))
 
     @property
     def needs_submits_reply(self) -> bool:
         return any(self._lacks(step) & set(self.operation.submit.capture) for step in self.operation.steps.values())
 
-    def change(self, name: str) -> None:
-        self._changed[name] = self.values[name] = self.stage.rig.mint.another(name, self.values.get(name))
-        self.stage.rig.ties.give(self.number, self._changed)
+    def change(self, name: str, value: Any = None) -> None:
+        if value is None:  # only a minted value is unique enough to tie calls by
+            value = self.stage.rig.mint.another(name, self.values.get(name))
+            self.stage.rig.ties.give(self.number, {name: value})
+        self._changed[name] = self.values[name] = value
 
     async def prepare(self) -> None:
         self.stage.board.preparing.add(self.number)
-        for step in self.operation.prepare:
+        for step in getattr(self.table, "prepare", ()):
             done = await self._perform("prepare", step)
             require_success(f"operations.{self.subject.name}.prepare", step, done.asked.request, done.response)
         self.stage.history.record(Happened(action=self.number, what=Turn.PREPARED))
@@ -104,9 +122,17 @@ class Actor:
             self.before_submit = await self.perform("status", "before submit")
 
     async def perform(
-        self, key: str, label: str = "", *, permits_effect: bool = False, queue: bool = True, limit: float = STEP_LIMIT
+        self,
+        key: str,
+        label: str = "",
+        *,
+        step: Step | None = None,
+        permits_effect: bool = False,
+        queue: bool = True,
+        limit: float = STEP_LIMIT,
     ) -> Performed:
-        step = self.operation.steps.get(key, self.operation.submit if key == "retry" else None)
+        """`step` stands in for the config's. A `limit` of HANG_UP leaves without reading the reply."""
+        step = step or self.table.steps.get(key) or (self.table.steps.get("submit") if key == "retry" else None)
         if step is None:
             raise Skip(f"It needs a `{key}` step.")
         board = self.stage.board
@@ -163,7 +189,13 @@ class Actor:
     ) -> Performed:
         history = self.stage.history
         asked = Asked(
-            action=self.number, step=key, label=label, request="", changed=self._changed, permits_effect=permits_effect
+            action=self.number,
+            step=key,
+            label=label,
+            request="",
+            changed=self._changed,
+            permits_effect=permits_effect,
+            item=self.item,
         )
         self._changed = {}
 
@@ -174,14 +206,18 @@ class Actor:
         try:
             response = await self._send(step, announce, queue, limit)
         except Unfilled as error:
-            source = next(name for name, other in self.operation.steps.items() if error.name in other.capture)
+            sources = (name for name, other in self.table.steps.items() if error.name in other.capture)
+            if not (source := next(sources, None)):
+                raise Inconclusive(
+                    f"`{key}` uses {{{error.name}}}, which is no placeholder and was not captured."
+                ) from None
             raise Skip(
                 f"`{key}` needs {{{error.name}}}, which only an unbroken `{source}` would have returned."
             ) from None
         captured = response.captures(step)
         history.secrets.add_named(captured)
         self.values |= captured
-        if key == "prepare":
+        if key in ("prepare", "issue", "reserve"):
             self.stage.rig.ties.give(self.number, captured, captured=True)
         reply = Replied(
             action=self.number,
@@ -192,6 +228,9 @@ class Actor:
             status=response.status,
             text=str(response),
             delivered=response.delivered,
+            succeeded=response.succeeded,
+            captured={name: _kept(value, history) for name, value in captured.items()},
+            item=self.item,
         )
         return Performed(asked, history.record(reply), response)
 
@@ -207,9 +246,16 @@ class Actor:
 
     def _classify(self, key: str, response: Response) -> Answer:
         baseline = self.before_submit.response if key == "status" and self.before_submit else None
-        return classify(response, self.operation.answers, self.values, baseline)
+        answers = {} if key in ("prepare", "issue", "reserve", "balance", "clock") else self.table.answers
+        return classify(response, answers, self.values, baseline)
 
     def _lacks(self, step: Step) -> set[str]:
         """The captured values that it needs and that have not come."""
-        capturable = {name for other in self.operation.steps.values() for name in other.capture}
+        capturable = {name for other in self.table.steps.values() for name in other.capture}
         return set(step.placeholders) & capturable - self.values.keys()
+
+
+def _kept(value: Any, history: History) -> Any:
+    if isinstance(value, list):
+        return len(value)
+    return value if isinstance(value, int | float) else history.presentable(as_text(value))

@@ -22,13 +22,14 @@ from indoubt.vocabulary import Damage
 class Need(Enum):
     ONLINE = auto()  # the provider back
     QUIET = auto()  # a quiet period
+    FLOOR = auto()  # to be the only one that acts, until it parks again
     WIRE = auto()  # the wire to itself, to have its reply damaged
     CLOSE = auto()  # every fault lifted and a last quiet period
     BRINK = auto()  # a kill with its call held; nothing is held until everyone is ready
     RESTART = auto()
 
 
-_BLOCKED_BY_LEASES = (Need.ONLINE, Need.WIRE, Need.CLOSE, Need.BRINK)
+_BLOCKED_BY_LEASES = (Need.ONLINE, Need.FLOOR, Need.WIRE, Need.CLOSE, Need.BRINK)
 _MOST_HELD = 256
 _MOST_HELD_COMMANDS = 24
 
@@ -44,6 +45,7 @@ class Round:
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
         self.leases: set[int] = set()  # the actions that need the provider to stay cut off
+        self._served: Need | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._parked: list[_Parked] = []
         self._changed = asyncio.Event()
@@ -95,7 +97,12 @@ class Round:
     async def _serve(self) -> None:
         possible = (need for need in Need if not (self.leases and need in _BLOCKED_BY_LEASES))
         need = next(need for need in possible if self._waiting_for(need))
-        stage = self.stage
+        stage, previous, self._served = self.stage, self._served, need
+        if need is Need.FLOOR:
+            if stage.board.cut_off or (stage.rig.config.operations and previous is not need and len(self._tasks) > 1):
+                await self._calm_online()  # an operation's background work may spend from the same books
+            self._wake(self._waiting_for(need)[:1])
+            return
         if need is Need.ONLINE:
             stage.reconnect()
         elif need is Need.QUIET:

@@ -17,6 +17,7 @@ from indoubt.runner.action import Action
 from indoubt.runner.actor import Actor
 from indoubt.runner.control import Control
 from indoubt.runner.holds import Crowded
+from indoubt.runner.resource_control import control_resource
 from indoubt.runner.rig import Rig
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import Stage, fresh_stage
@@ -76,7 +77,10 @@ class Runner:
         self._rig.progress("starting the service for the control run")
         async with fresh_stage(self._rig) as stage:
             await _try_recover(stage)
-            controls = [Control(stage, subject, careful) for subject in self._subjects.values()]
+            for subject in self._subjects.values():
+                if subject.kind != "operations":
+                    await control_resource(stage, subject)
+            controls = [Control(stage, one, careful) for one in self._subjects.values() if one.kind == "operations"]
             for control in controls:
                 await control.run()
                 if not careful and not stage.history.controls[control.subject.name].tied:
@@ -119,7 +123,7 @@ class Runner:
             can_share = not self._isolate and self._rig.history.controls[subject.name].tied
             if unmet(scenario.needs, subject) or (shared and not can_share):
                 continue
-            for experiment in scenario.experiments:
+            for experiment in (one for one in scenario.experiments if not (shared and one.alone)):
                 for case in experiment.cases(subject):
                     plan = Plan(scenario.id, subject.name, experiment, str(case))
                     if plan not in self._begun and not unmet(experiment.needs, subject):
@@ -184,7 +188,7 @@ class Runner:
         )
 
     def _result(self, scenario: Scenario, subject: Subject, stopped: Inconclusive | None) -> Result:
-        only_this = scenario.id + f":{subject.name}" * (len(self._rig.config.operations) > 1)
+        only_this = scenario.id + f":{subject.name}" * (len(self._rig.config.subjects) > 1)
         repeat = shlex.join(["indoubt", "run", str(self._rig.config.path), "--only", only_this])
         bare = Result(scenario.id, subject.name, Verdict.INCONCLUSIVE, repeat=repeat)
         if lacking := unmet(scenario.needs, subject):
@@ -210,7 +214,8 @@ class Runner:
             yield f"The service called {route} at {provider}, which is not faked, and got an error that says so."
         yield from (barred.reason for barred in only(Barred, history.events))
         for name, control in history.controls.items():
-            operation = self._subjects[name].operation
+            if not (operation := self._rig.config.operations.get(name)):
+                continue
             if any(operation.stated_policy(effect.provider) is None for effect in control.effects):
                 yield f'`operations.{name}.policy` is unstated, so "no-duplicates" was assumed. Put it in writing.'
             if not operation.answers:

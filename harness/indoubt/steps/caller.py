@@ -19,6 +19,7 @@ from indoubt.steps.response import Response
 from indoubt_providers import Callback
 
 STEP_LIMIT = 60.0
+HANG_UP = 0.0  # as a limit: send the step, and never learn what came of it
 _CALLBACK_LIMIT = 10.0
 
 Announce = Callable[[str], None]
@@ -101,7 +102,8 @@ class Caller:
             arguments = [fill(argument, values) for argument in step.run]
             if announce:
                 announce(shlex.join(arguments))
-            return await self._run(arguments, limit)
+            response = await self._run(arguments, limit or STEP_LIMIT)
+            return response if limit else Response(absence="the caller never read the output")
         assert step.http
         method, template = step.http
 

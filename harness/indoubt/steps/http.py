@@ -1,8 +1,11 @@
 """One HTTP request, sent exactly once."""
 
+import asyncio
+import ssl
 from collections.abc import Mapping
 
 import aiohttp
+import h11
 from yarl import URL
 
 from indoubt.service.processes import MAX_OUTPUT
@@ -15,9 +18,14 @@ _CONNECT_LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 10)
 async def send(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None, cookies: dict[str, str], limit: float
 ) -> Response:
-    """`cookies` are sent, and updated from the reply. Redirects are replies like any other."""
+    """`cookies` are sent, and updated from the reply. Redirects are replies like any other.
+
+    With a `limit` of 0, the connection is closed as soon as the request is written.
+    """
     if cookies:
         headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()), **headers}
+    if not limit:
+        return await _hang_up(method, URL(url), headers, body or b"")
     for connect_limit in _CONNECT_LIMITS:
         try:
             return await _exchange(
@@ -34,6 +42,21 @@ async def send(
         except aiohttp.ClientError:
             return Response(absence="connection dropped with no reply")
     return Response(absence="the connection was never accepted", delivered=False)
+
+
+async def _hang_up(method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Response:
+    """aiohttp cannot say when a request has left, so h11 frames it."""
+    try:
+        fields = [*{"Host": url.raw_authority, **headers}.items(), ("Content-Length", str(len(body)))]
+        head = h11.Connection(h11.CLIENT).send(h11.Request(method=method, target=url.raw_path_qs, headers=fields))
+        tls = ssl._create_unverified_context() if url.scheme == "https" else None
+        _, writer = await asyncio.open_connection(url.host, url.port, ssl=tls)
+        writer.write((head or b"") + body)
+        writer.close()
+        await writer.wait_closed()
+    except (OSError, ValueError, h11.ProtocolError) as error:
+        return Response(absence=f"could not be sent: {error}", delivered=False)
+    return Response(absence="the caller hung up")
 
 
 async def _exchange(

@@ -139,6 +139,8 @@ def _reply(reply: Replied) -> Moment:
     if reply.answer is Answer.SILENT and not reply.is_server_error:
         return Moment(Shape.NO_REPLY, f"no reply to {reply.step}", reply.text)
     claim = reply.answer if reply.answer.understood else "claims nothing" if reply.is_server_error else "not understood"
+    if reply.answer is Answer.UNMATCHED and reply.succeeded and reply.step not in ("status", "submit", "retry"):
+        claim = "done"
     if reply.step == "status":
         return Moment(Shape.STATUS, f"status: {claim}" + f" ({reply.label})" * bool(reply.label), reply.text)
     return Moment(Shape.REPLY, f"{reply.step}: {claim}", reply.text)
