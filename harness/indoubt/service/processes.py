@@ -11,6 +11,7 @@ import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import psutil
 
@@ -25,6 +26,8 @@ _TAIL_BYTES = 1500
 class Workspace:
     """A run's scratch folder, and the warden that cleans up after the run even if the harness is killed."""
 
+    open: ClassVar[dict[str, "Workspace"]] = {}  # by mark
+
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="indoubt-"))
         self.mark = uuid.uuid4().hex
@@ -36,16 +39,18 @@ class Workspace:
             bufsize=0,
             start_new_session=True,
         )
+        self.open[self.mark] = self
 
     def new_path(self, suffix: str) -> Path:
         return self.folder / f"{next(self._names)}-{suffix}"
 
-    def tell_warden(self, sign: str, session: int) -> None:
+    def tell_warden(self, sign: str, subject: int | str) -> None:
         assert self._warden.stdin
-        self._warden.stdin.write(f"{sign}{session}\n".encode())
+        self._warden.stdin.write(f"{sign}{subject}\n".encode())
 
     def close(self) -> None:
-        self._warden.communicate()
+        self.open.pop(self.mark, None)
+        self._warden.communicate(b".")
 
 
 class Tree:

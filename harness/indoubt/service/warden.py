@@ -1,4 +1,4 @@
-"""Kills process trees. Run as a script, it does so when the harness goes away, however that ended.
+"""Kills process trees and removes containers. Run as a script, it does so when the harness goes away, however that ended.
 
 It imports nothing of ours, so that it starts fast and stays small.
 """
@@ -8,12 +8,17 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 import psutil
 
 MARK = "INDOUBT_TREE"
+LABEL = "indoubt.run"
+PROJECT_LABEL = "com.docker.compose.project"
+_ENGINE_LAG = 1.0  # an engine finishes making a container even if whoever asked for it has died
 
 
 def kill_tree(mark: str, sessions: Collection[int]) -> list[psutil.Process]:
@@ -53,11 +58,55 @@ def _signal(processes: Collection[psutil.Process], number: int) -> None:
             process.send_signal(number)
 
 
+def compose_project(mark: str) -> str:
+    return f"indoubt-{mark}"
+
+
+def remove_container(container: Any) -> None:
+    with contextlib.suppress(OSError):  # it has stopped already
+        container.kill("SIGKILL")  # podman's forced removal would first wait ten seconds for it
+    with contextlib.suppress(OSError):
+        container.remove(force=True, v=True)
+
+
+def remove_labelled(client: Any, label: str) -> None:
+    for container in client.containers.list(all=True, filters={"label": label}, ignore_removed=True):
+        remove_container(container)
+    for kind in (client.networks, client.volumes):
+        for thing in kind.list(filters={"label": label}):
+            with contextlib.suppress(OSError):
+                thing.remove()
+
+
+def _clear_engine(host: str, mark: str) -> None:
+    import docker
+
+    project = compose_project(mark)
+    with contextlib.suppress(docker.errors.DockerException, OSError):
+        client = docker.from_env(environment={**os.environ, "DOCKER_HOST": host})
+        remove_labelled(client, f"{LABEL}={mark}")
+        remove_labelled(client, f"{PROJECT_LABEL}={project}")
+        for image in client.api.images():
+            for tag in image.get("RepoTags") or ():
+                if project in tag:  # Compose names what it builds after the project
+                    client.api.remove_image(tag, noprune=True)
+
+
 def _watch(mark: str, folder: str) -> None:
     sessions: set[int] = set()
-    for line in sys.stdin:  # "+pid" and "-pid"; it ends when the harness does
-        (sessions.add if line[0] == "+" else sessions.discard)(int(line[1:]))
+    engines: set[str] = set()
+    line = ""
+    for line in sys.stdin:  # "+pid", "-pid", "@engine" and "." for an orderly end; it ends when the harness does
+        if line[0] == "@":
+            engines.add(line[1:].strip())
+        elif line[0] in "+-":
+            (sessions.add if line[0] == "+" else sessions.discard)(int(line[1:]))
     kill_tree(mark, sessions)
+    for host in engines:
+        _clear_engine(host, mark)
+        if line != ".":
+            time.sleep(_ENGINE_LAG)
+            _clear_engine(host, mark)
     shutil.rmtree(folder, ignore_errors=True)
 
 
