@@ -4,10 +4,12 @@ import os
 import sys
 from pathlib import Path
 
-from programs import require_example, require_program
+from programs import REFERENCE_SYSTEMS, require_example, require_program
 
 # The examples start `python`, which must be the one that has their dependencies.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+collect_ignore = [f"examples/{name}" for name in REFERENCE_SYSTEMS]
 
 
 def pytest_configure(config):

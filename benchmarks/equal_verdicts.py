@@ -1,4 +1,4 @@
-"""Runs every example and every till of tests/verdicts both ways, and fails if shared and isolated verdicts differ."""
+"""Runs every plain example and every till of tests/verdicts both ways, and fails if shared and isolated verdicts differ."""
 
 import os
 import sys
@@ -12,6 +12,7 @@ import indoubt
 
 sys.path.insert(0, str(EXAMPLES.parent / "tests"))
 
+from programs import PLAIN_EXAMPLES
 from verdicts.flaws import CORRECT, FLAWED
 
 
@@ -24,7 +25,7 @@ def main() -> None:
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
     # Most of a run is waiting, so there are more workers than cores.
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(6 * (os.cpu_count() or 1)) as pool:
-        configs = {config.parent.name: config for config in sorted(EXAMPLES.glob("*/indoubt.toml"))}
+        configs = {name: EXAMPLES / name / "indoubt.toml" for name in PLAIN_EXAMPLES}
         configs |= {f"till {till.name}": till.config(tempfile.mkdtemp(dir=scratch)) for till in CORRECT + FLAWED}
         verdicts = unequal = 0
         for name, (shared, isolated) in zip(configs, pool.map(both_ways, configs.values()), strict=True):

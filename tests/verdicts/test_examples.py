@@ -4,10 +4,9 @@ import pytest
 
 import indoubt
 from indoubt.history.events import Began
-from programs import EXAMPLES, require_example
+from programs import PLAIN_EXAMPLES, require_example
 from verdicts.reading import FIVE, explain, non_passes
 
-NAMES = sorted(config.parent.name for config in EXAMPLES.glob("*/indoubt.toml"))
 ONE_CALL_AT_A_TIME = ("single-threaded", "queue", "cron-outbox")
 SLOW_TO_START = ("stripe-python", "stripe-node", "stripe-go", "stripe-java")  # see benchmarks/equal_verdicts.py
 
@@ -18,7 +17,7 @@ def passing_run(example, **options):
     return run
 
 
-@pytest.mark.parametrize("example", NAMES)
+@pytest.mark.parametrize("example", PLAIN_EXAMPLES)
 def test_shared(example):
     run = passing_run(example)
     if example in ONE_CALL_AT_A_TIME:
@@ -29,7 +28,7 @@ def test_shared(example):
         assert run.service_starts == (0 if example == "cli" else 3)
 
 
-@pytest.mark.parametrize("example", [name for name in NAMES if name not in SLOW_TO_START])
+@pytest.mark.parametrize("example", [name for name in PLAIN_EXAMPLES if name not in SLOW_TO_START])
 def test_isolated(example):
     run = passing_run(example, isolate=True)
     rounds = [began.round for began in indoubt.only(Began, run.history.events) if began.scenario != "control"]
