@@ -1,4 +1,4 @@
-"""Runs every plain example and every till of tests/verdicts both ways, and fails if shared and isolated verdicts differ."""
+"""Runs each plain example and each till of tests/verdicts both ways; fails if shared and isolated verdicts differ."""
 
 import os
 import sys
