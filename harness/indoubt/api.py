@@ -51,8 +51,11 @@ def run(
     loaded = config if isinstance(config, Config) else load_config(config)
     selection = select(loaded, only, scenarios)
 
-    runnable = (scenario for scenario, subject in selection if not unmet(scenario.needs, subject))
-    with_toxiproxy = any(TOXIPROXY in scenario.needs for scenario in runnable)
+    with_toxiproxy = any(
+        TOXIPROXY in needs and not unmet(needs, subject)
+        for scenario, subject in selection
+        for needs in (scenario.needs + experiment.needs for experiment in scenario.experiments)
+    )
 
     async def main() -> Run:
         async with open_rig(loaded, worker, progress, with_toxiproxy=with_toxiproxy) as rig:

@@ -108,7 +108,7 @@ class Bench:
         listeners = self._listeners
         if GATE not in listeners.addresses:
             self._loop.wait(listeners.listen_as_proxy(config))
-        settings = Settings(config, workspace, port, self._worker, listeners.addresses, listeners.authority.pem)
+        settings = Settings(config, workspace, port, self._worker, listeners.addresses, listeners.authority.pem, {})
         service = Service(self._loop, settings, workspace)
         self._cleanup.callback(service.stop)
         service.set_up()

@@ -12,6 +12,7 @@ from indoubt.config.placeholders import names_in
 from indoubt.config.providers import Provider, profile_of
 from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Step
+from indoubt.config.stores import STORE_VALUES, Store
 from indoubt_providers import Profile, profile_names
 from indoubt_providers import Provider as Fake
 
@@ -35,6 +36,10 @@ class Config:
     @property
     def operations(self) -> Mapping[str, Operation]:
         return self.document.operations
+
+    @property
+    def stores(self) -> Mapping[str, Store]:
+        return self.document.stores
 
     @cached_property
     def subjects(self) -> dict[str, Operation | Grant | Settlement]:
@@ -60,6 +65,8 @@ class Config:
         templates |= {"service.setup": service.setup, "service.kill": service.kill, "service.url": service.url}
         templates["service.ready"] = service.ready and service.ready.http
         templates |= {f"providers.{name}.webhook": table.webhook for name, table in self.document.providers.items()}
+        for name, store in self.stores.items():
+            templates |= {f"stores.{name}.url": store.url, f"stores.{name}.env": store.env}
         for name, process in service.start.items():
             templates[f"service.start.{name}".removesuffix(".service")] = [
                 process.run,
@@ -79,7 +86,7 @@ class Config:
             return self.document.providers
         named = {name.partition(".")[0] for name in self.placeholders if "." in name}
         named |= {operation.provider or "" for operation in self.operations.values()}
-        return {name: Provider() for name in profile_names() if name in named}
+        return {name: Provider() for name in profile_names() if name in named - self.stores.keys()}
 
     def profile(self, provider: str) -> Profile:
         if provider not in self._profiles:
@@ -134,3 +141,4 @@ class Config:
         """The names that have one value for a whole service."""
         yield from ("port", "data_dir", "worker", "quiet", "gate.proxy", "gate.ca")
         yield from (f"{provider}.{value}" for provider in self.providers for value in PROVIDER_VALUES)
+        yield from (f"{store}.{value}" for store in self.stores for value in STORE_VALUES)

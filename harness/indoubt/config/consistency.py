@@ -9,6 +9,7 @@ from indoubt.config.model import DEFAULT_URL, EVERY_PROVIDER, Operation
 from indoubt.config.placeholders import PER_ACTION, names_in, parse, strings_in
 from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Step
+from indoubt.config.stores import address_of
 from indoubt.config.table import WrongKey
 from indoubt.errors import nearest
 from indoubt.vocabulary import FINDING_KINDS, FIVE_CHECKS
@@ -29,13 +30,17 @@ def problems(config: Config) -> Iterator[Problem]:
         if name in ("gate", "env"):
             yield f"providers.{name}", f"{{{name}.*}} placeholders mean something else; choose another name"
         try:
-            config.profile(name)
+            profile = config.profile(name)
+            if config.providers[name].webhook and not profile.dialect().makes_notices:
+                yield f"providers.{name}.webhook", f"the fake {profile.name} sends no webhooks"
         except WrongKey as error:
             yield f"providers.{name}.{error.key}".rstrip("."), str(error)
 
     known = list(config.run_placeholders())
+    yield from _stores(config)
     for key, template in config.service_templates.items():
-        yield from _placeholders(config, key, template, known)
+        if not key.startswith("stores."):
+            yield from _placeholders(config, key, template, known)
     yield from _sequence(config, "service.login", service.login, [*known, "principal"])
     known += ["principal", *(name for step in service.login for name in step.capture)]
     yield from _placeholders(config, "service.headers", service.headers, [*known, *PER_ACTION])
@@ -61,6 +66,24 @@ def _parallel(config: Config) -> Iterator[Problem]:
             "parallel",
             "nothing keeps the runs apart: put the service's state in {data_dir}, or name it with {worker}",
         )
+
+
+def _stores(config: Config) -> Iterator[Problem]:
+    for name, store in config.stores.items():
+        key = f"stores.{name}"
+        if name in ("gate", "env", *config.providers) or not re.fullmatch(r"[A-Za-z_][\w-]*", name):
+            yield key, f"{{{name}.url}} could not stand for this store; choose another name"
+        known = list(store.values({}, 0))
+        unfilled = [
+            *_placeholders(config, f"{key}.url", store.url, known),
+            *_placeholders(config, f"{key}.env", store.env, known),
+        ]
+        yield from unfilled
+        if not unfilled:
+            try:
+                address_of(store.filled_url(config.environ, 0))
+            except ValueError as error:
+                yield f"{key}.url", str(error)
 
 
 def _known(config: Config) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from indoubt.config.providers import Provider
 from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Http, Matcher, Step
+from indoubt.config.stores import Store
 from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, only_keys
 from indoubt.errors import nearest
 from indoubt.vocabulary import OPERATION_ANSWERS, Policy, Resolution
@@ -100,7 +101,10 @@ class Operation(Table):
     submit: Step
     status: Step | None = None
     retry: Step | None = None
+    unknowns: Step | None = None
+    horizon: Duration | None = None
     once_per: str | None = None
+    saves_reply: bool = False
     resolve: Annotated[dict[str, Step], BeforeValidator(partial(only_keys, valid=Resolution))] = {}
     answers: Annotated[dict[str, OneOrMore[Matcher]], BeforeValidator(partial(only_keys, valid=OPERATION_ANSWERS))] = {}
 
@@ -112,7 +116,7 @@ class Operation(Table):
     @property
     def steps(self) -> dict[str, Step]:
         """The steps after `prepare`, by their key."""
-        named = {"submit": self.submit, "status": self.status, "retry": self.retry}
+        named = {"submit": self.submit, "status": self.status, "retry": self.retry, "unknowns": self.unknowns}
         named |= {f"resolve.{name}": step for name, step in self.resolve.items()}
         return {name: step for name, step in named.items() if step}
 
@@ -141,6 +145,7 @@ class Document(Table):
     gate: Gate = Field(default_factory=Gate)
     env: dict[str, Text] = {}
     providers: dict[str, Provider] = {}
+    stores: dict[str, Store] = {}
     operations: dict[str, Operation] = {}
     grants: dict[str, Grant] = {}
     settlements: dict[str, Settlement] = {}

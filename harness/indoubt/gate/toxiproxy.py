@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from indoubt.config.config import Config
+from indoubt.config.stores import netloc
 from indoubt.errors import ConfigError, Inconclusive
 from indoubt.service.ports import accepts, reserve_port
 from indoubt.service.processes import Tree, Workspace, tail
@@ -22,19 +23,32 @@ class Toxiproxy:
         self._config = config
         self._mark = mark
         self._proxies: list[str] = []
+        self._stores: dict[str, str] = {}  # apart, so that no toxic meant for a provider touches them
 
     async def front(self, name: str, upstream: tuple[str, int], port: int | None) -> tuple[str, int]:
         """The address to use in place of `upstream`."""
-        host = upstream[0]
-        proxy = f"indoubt-{self._mark}-{len(self._proxies)}"
-        wanted = {"name": proxy, "listen": f"{host}:{port or 0}", "upstream": f"{host}:{upstream[1]}"}
+        key = f"providers.{name}.port" if port else "gate.toxiproxy"
+        proxy, address = await self._create((upstream[0], port or 0), upstream, key)
+        self._proxies.append(proxy)
+        return address
+
+    async def front_store(self, name: str, listen: tuple[str, int], upstream: tuple[str, int]) -> None:
+        self._stores[name], _ = await self._create(listen, upstream, f"stores.{name}")
+
+    async def switch_store(self, name: str, reachable: bool) -> None:
+        await self._call("post", self._stores[name], {"enabled": reachable})
+
+    async def _create(
+        self, listen: tuple[str, int], upstream: tuple[str, int], key: str
+    ) -> tuple[str, tuple[str, int]]:
+        """The proxy's path in the API, and its address."""
+        proxy = f"indoubt-{self._mark}-{len(self._proxies) + len(self._stores)}"
+        wanted = {"name": proxy, "listen": netloc(*listen), "upstream": netloc(*upstream)}
         try:
             made = await self._call("post", "/proxies", wanted)
         except Inconclusive as error:
-            key = f"providers.{name}.port" if port else "gate.toxiproxy"
             raise ConfigError(f"{self._config.path}: {key}: {error.reason}") from None
-        self._proxies.append(f"/proxies/{proxy}")
-        return host, int(made.json()["listen"].rpartition(":")[2])
+        return f"/proxies/{proxy}", (listen[0], int(made.json()["listen"].rpartition(":")[2]))
 
     @contextlib.asynccontextmanager
     async def toxic(self, kind: str, attributes: Mapping[str, int], *, dormant: bool = False) -> AsyncIterator[None]:
@@ -53,13 +67,21 @@ class Toxiproxy:
                 added.push_async_callback(self._call, "delete", f"{proxy}/toxics/{name}")
             yield
 
+    @contextlib.asynccontextmanager
+    async def down(self) -> AsyncIterator[None]:
+        """Connections are closed, and new ones refused."""
+        async with contextlib.AsyncExitStack() as disabled:
+            for proxy in self._proxies:
+                await self._call("post", proxy, {"enabled": False})
+                disabled.push_async_callback(self._call, "post", proxy, {"enabled": True})
+            yield
+
     async def close_connections(self) -> None:
-        for proxy in self._proxies:
-            await self._call("post", proxy, {"enabled": False})
-            await self._call("post", proxy, {"enabled": True})
+        async with self.down():
+            pass
 
     async def remove_fronts(self) -> None:
-        for proxy in self._proxies:
+        for proxy in [*self._proxies, *self._stores.values()]:
             with contextlib.suppress(Inconclusive):
                 await self._call("delete", proxy)
 

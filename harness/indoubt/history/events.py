@@ -124,11 +124,32 @@ class CalledBack(Event):
     notice: str
     status: int | None  # None: no reply
 
+    @property
+    def was_taken(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
 
 @dataclass(kw_only=True, slots=True)
 class Damaged(Event):
     type: Literal["damaged"] = "damaged"
     how: Damage
+
+
+@dataclass(kw_only=True, slots=True)
+class StoreSwitched(Event):
+    type: Literal["store switched"] = "store switched"
+    store: str
+    reachable: bool
+
+
+@dataclass(kw_only=True, slots=True)
+class Interrupted(Event):
+    """A sweep over the service's commits is about to kill it."""
+
+    type: Literal["interrupted"] = "interrupted"
+    where: str  # "before the commit of UPDATE grants ..."
+    item: int
+    at_commit: bool  # False: no commit was left to try, and the work was done
 
 
 @dataclass(kw_only=True, slots=True)
@@ -229,6 +250,8 @@ AnyEvent = (
     | Ended
     | CalledBack
     | Damaged
+    | StoreSwitched
+    | Interrupted
     | Barred
     | Logged
     | Controlled

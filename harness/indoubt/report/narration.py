@@ -14,8 +14,10 @@ from indoubt.history.events import (
     Event,
     Fate,
     Happened,
+    Interrupted,
     Replied,
     Routed,
+    StoreSwitched,
     Turn,
 )
 from indoubt.history.log import History, only
@@ -85,6 +87,10 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
             return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}"
         case Damaged():
             return "gate", event.how
+        case StoreSwitched():
+            return "gate", store_turn(event)
+        case Interrupted():
+            return "service", f"killed {quoted(event.where)}"
         case CalledBack():
             return "gate", f"{printable(event.provider)} calls back with {event.notice}: {event.status or 'no reply'}"
         case Happened():
@@ -103,6 +109,10 @@ def experiment_of(action: int, history: History) -> str:
     began = next(only(Began, history.of_action(action)))
     separator = ": " if began.case.startswith("the ") else " "
     return f"{began.experiment}{separator}{began.case}".strip()
+
+
+def store_turn(event: StoreSwitched) -> str:
+    return f"store {event.store} {'reachable again' if event.reachable else 'cut off'}"
 
 
 def key_of(event: Called | Acted) -> str:

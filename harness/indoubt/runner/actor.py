@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from indoubt.config.model import Operation
 from indoubt.config.placeholders import Unfilled, as_text
 from indoubt.config.steps import Step
-from indoubt.errors import Inconclusive, Skip
+from indoubt.errors import Inconclusive, Skip, Unanswerable
 from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Turn
 from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage
@@ -46,6 +46,7 @@ class Actor:
         self.subject = subject
         self.table = subject.table
         self.item = 0
+        self._alone = alone
         self._items = itertools.count(1)
         self.number = next(stage.rig.action_numbers)
         self.values = stage.rig.mint.fresh()
@@ -71,9 +72,14 @@ class Actor:
     def sibling(self) -> "Actor":
         """Fresh values under the same action."""
         sibling = copy.copy(self)
-        sibling.item, sibling.values, sibling._changed = next(self._items), self.stage.rig.mint.fresh(), {}
+        sibling.item, sibling.values = next(self._items), self.stage.rig.mint.fresh()
+        sibling._changed = dict(sibling.values)  # so that the history says whose values they are
         self.stage.rig.ties.give(self.number, sibling.values)
         return sibling
+
+    def require_alone(self, deed: str) -> None:
+        if not self._alone:
+            raise Unanswerable(f"An experiment that {deed} must be declared with `alone=True`.")
 
     @property
     def operation(self) -> Operation:
@@ -136,11 +142,11 @@ class Actor:
         if step is None:
             raise Skip(f"It needs a `{key}` step.")
         board = self.stage.board
-        if key != "status":
+        if key not in ("status", "unknowns"):
             board.preparing.discard(self.number)
             board.stir()
         done = await self._perform(key, step, label, permits_effect, queue, limit)
-        if key != "status" and not board.cut_off:
+        if key not in ("status", "unknowns") and not board.cut_off:
             board.stir()
         if key in ("submit", "retry"):
             self.last_submit = done
@@ -246,7 +252,7 @@ class Actor:
 
     def _classify(self, key: str, response: Response) -> Answer:
         baseline = self.before_submit.response if key == "status" and self.before_submit else None
-        answers = {} if key in ("prepare", "issue", "reserve", "balance", "clock") else self.table.answers
+        answers = {} if key in ("prepare", "issue", "reserve", "balance", "clock", "unknowns") else self.table.answers
         return classify(response, answers, self.values, baseline)
 
     def _lacks(self, step: Step) -> set[str]:

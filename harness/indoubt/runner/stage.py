@@ -35,13 +35,15 @@ class Stage:
         self.spec = config.service
         providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
-        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, rig.listeners.authority.pem)
+        ca_pem = rig.listeners.authority.pem
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, rig.stores)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
         self.courier = Courier(self.board, self._call_back)
         # A timer of exactly `quiet` needs a moment more to reach the gate.
         self.watch = _WATCH_WITHOUT_QUIET if self.spec.quiet is None else self.spec.quiet * 1.03 + 0.05
+        self.stores_cut_off: set[str] = set()
         self._quiet_at = 0.0
         self._recovery: asyncio.Task[Response] | None = None
         self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
@@ -76,6 +78,12 @@ class Stage:
         self.board.faults.clear()
         self.board.stir()
         self.history.record(Happened(what=Turn.ONLINE))
+
+    async def switch_store(self, name: str, reachable: bool) -> None:
+        assert self.rig.toxiproxy
+        (self.stores_cut_off.discard if reachable else self.stores_cut_off.add)(name)
+        await self.rig.toxiproxy.switch_store(name, reachable)
+        self.board.stir()
 
     async def quiet(self) -> None:
         """Give the service a whole quiet period to act by itself, counted from the last thing that happened."""
@@ -132,6 +140,8 @@ class Stage:
         self.courier.close()
         if self._recovery:
             self._recovery.cancel()
+        for name in list(self.stores_cut_off):  # by an experiment that stopped short
+            await self.switch_store(name, reachable=True)
         await self.service.stop()
         self.service.record_logs(self.history)
 

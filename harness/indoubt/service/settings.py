@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from indoubt.config.config import GATE, Config
 from indoubt.config.placeholders import fill
+from indoubt.config.stores import address_of
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
 from indoubt.service.interception import proxy_variables, trust_and_shims
@@ -25,6 +26,7 @@ class Settings:
         worker: int,
         addresses: Mapping[str, tuple[str, int]],
         ca_pem: str,
+        stores: Mapping[str, str],
     ) -> None:
         self.config = config
         data_dir = workspace.new_path("data")
@@ -50,6 +52,9 @@ class Settings:
                 f"{name}.window": _seconds(config.window(name) or 0),
                 f"{name}.lag": _seconds(config.providers[name].lag),
             }
+        for name, url in stores.items():
+            host, store_port = address_of(url)
+            self.values |= {f"{name}.url": url, f"{name}.host": host, f"{name}.port": store_port}
         self.url = fill(config.service.url, self.values).rstrip("/")
         try:
             parts = urlsplit(self.url)
@@ -72,6 +77,9 @@ class Settings:
 
     def name_secrets(self, secrets: Secrets) -> None:
         secrets.add_named(self.env)
+        for store in self.config.stores.values():
+            for password in store.secrets(self.config.environ, self.values["worker"]):
+                secrets.add(password)
         for name in self.config.placeholders:
             if name.startswith("env."):
                 secrets.add(self.values[name])

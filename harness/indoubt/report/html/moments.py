@@ -15,12 +15,14 @@ from indoubt.history.events import (
     Event,
     Fate,
     Happened,
+    Interrupted,
     Replied,
     Routed,
+    StoreSwitched,
     Turn,
 )
 from indoubt.history.log import History, only
-from indoubt.report.narration import key_of, step_name
+from indoubt.report.narration import key_of, step_name, store_turn
 from indoubt.vocabulary import Answer
 
 
@@ -119,6 +121,10 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
                 moment = Moment(Shape.EFFECT, f"{event.kind} #{counts[sort]}", event.summary, like=event.kind)
             case Damaged():
                 moment = Moment(Shape.TURN, event.how)
+            case StoreSwitched():
+                moment = Moment(Shape.TURN, store_turn(event))
+            case Interrupted():
+                moment = Moment(Shape.TURN, event.where)
             case CalledBack():
                 moment = Moment(Shape.ACK, f"callback, answered {event.status or 'never'}", event.notice)
             case Happened() if event.what in _TURNS:

@@ -1,0 +1,3 @@
+from servers import postgres_server, redis_url
+
+__all__ = ["postgres_server", "redis_url"]
