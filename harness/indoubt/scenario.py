@@ -87,7 +87,7 @@ ANSWERS = Need("an `answers` table", lambda subject: subject.operation.answers)
 RESOLVE = Need("a `resolve` step", lambda subject: subject.operation.resolve)
 KILL = Need(
     "`service.start` or `service.kill`",
-    lambda subject: subject.config.service.start or subject.config.service.kill or _acts_by_command(subject),
+    lambda subject: subject.config.service.is_ours or subject.config.service.kill or _acts_by_command(subject),
 )
 KEY = Need(
     "{id} or a value that `prepare` captures in `submit`",
@@ -96,6 +96,10 @@ KEY = Need(
 WEBHOOK = Need(
     "the provider's `webhook`",
     lambda subject: subject.config.providers[subject.config.provider_of(subject.name)].webhook,
+)
+COMMITS = Need(
+    "a way to see commits: `strace` on PATH (Linux) for files and SQLite, or a PostgreSQL under [stores]",
+    lambda subject: subject.config.strace_program or subject.config.has_postgres,
 )
 TOXIPROXY = Need(
     "`gate.toxiproxy`, or `toxiproxy-server` on PATH: "

@@ -12,7 +12,7 @@ from indoubt.config.placeholders import names_in
 from indoubt.config.providers import Provider, profile_of
 from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Step
-from indoubt.config.stores import STORE_VALUES, Store
+from indoubt.config.stores import STORE_VALUES, Store, is_postgres
 from indoubt_providers import Profile, profile_names
 from indoubt_providers import Provider as Fake
 
@@ -63,6 +63,7 @@ class Config:
         service = self.service
         templates: dict[str, Any] = {f"env.{name}": value for name, value in self.document.env.items()}
         templates |= {"service.setup": service.setup, "service.kill": service.kill, "service.url": service.url}
+        templates |= {f"service.{key}": getattr(service, key) for key in ("image", "command", "volumes")}
         templates["service.ready"] = service.ready and service.ready.http
         templates |= {f"providers.{name}.webhook": table.webhook for name, table in self.document.providers.items()}
         for name, store in self.stores.items():
@@ -120,6 +121,14 @@ class Config:
     @cached_property
     def toxiproxy_program(self) -> str | None:
         return shutil.which("toxiproxy-server", path=self.environ.get("PATH"))
+
+    @cached_property
+    def strace_program(self) -> str | None:
+        return shutil.which("strace", path=self.environ.get("PATH"))
+
+    @property
+    def has_postgres(self) -> bool:
+        return any(is_postgres(store.filled_url(self.environ, 0)) for store in self.stores.values())
 
     @property
     def runs_in_parallel(self) -> bool:

@@ -24,7 +24,8 @@ def problems(config: Config) -> Iterator[Problem]:
     service = config.service
     yield from _parallel(config)
     yield from _known(config)
-    if config.calls_service and not service.start and service.url == DEFAULT_URL:
+    yield from _containers(config)
+    if config.calls_service and not service.is_ours and service.url == DEFAULT_URL:
         yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
     for name in config.providers:
         if name in ("gate", "env"):
@@ -56,6 +57,20 @@ def problems(config: Config) -> Iterator[Problem]:
             yield from _named_steps(config, f"{kind}.{name}", table, [*known, *PER_ACTION])
             if config.kind_of(name) != kind:
                 yield f"{kind}.{name}", f"[{config.kind_of(name)}.{name}] has that name already; results go by name"
+
+
+def _containers(config: Config) -> Iterator[Problem]:
+    service = config.service
+    given = [key for key in ("image", "compose", "start", "kill") if getattr(service, key)]
+    for key in given[1:] if service.in_containers else ():
+        yield f"service.{key}", f"`{given[0]}` already says how the service is started and killed; leave one out"
+    for key, owner in {"command": "image", "volumes": "image", "services": "compose"}.items():
+        if getattr(service, key) and owner not in given:
+            yield f"service.{key}", f"it goes with `{owner}`" + "; did you mean `start`?" * (key == "command")
+    if service.compose and not service.services:
+        yield "service.services", 'name the services that a kill takes, such as ["web", "worker"], and no database'
+    if service.compose and not (config.folder / service.compose).is_file():
+        yield "service.compose", f"there is no file {config.folder / service.compose}"
 
 
 def _parallel(config: Config) -> Iterator[Problem]:

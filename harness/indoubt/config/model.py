@@ -57,8 +57,19 @@ def _service_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _volume(written: str) -> str:
+    if not re.fullmatch(r"[^:]+:[/{][^:]*(:r[ow])?", written):
+        raise ValueError('write a path here and an absolute path inside, such as "./src:/app" or "./src:/app:ro"')
+    return written
+
+
 class Service(Table):
     start: Annotated[dict[str, Process], BeforeValidator(_named_processes)] = {}
+    image: Annotated[str, Field(min_length=1)] | None = None
+    command: Command | None = None
+    volumes: OneOrMore[Annotated[str, AfterValidator(_volume)]] = []
+    compose: Annotated[str, Field(min_length=1)] | None = None
+    services: OneOrMore[str] = []  # those of `compose` that a kill takes
     setup: Annotated[Command, BeforeValidator(_bare_command)] | None = None
     kill: Annotated[Command, BeforeValidator(_bare_command)] | None = None
     ready: Ready | None = None
@@ -71,6 +82,15 @@ class Service(Table):
     login: OneOrMore[Step] = []
     headers: dict[str, Text] = {}
 
+    @property
+    def in_containers(self) -> bool:
+        return bool(self.image or self.compose)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether indoubt starts it."""
+        return bool(self.start) or self.in_containers
+
 
 def _toxiproxy(written: Any) -> Any:
     if not (isinstance(written, bool) or re.fullmatch(r"http://[\w.-]+(:\d{1,5})?/?", str(written))):
@@ -82,6 +102,10 @@ class Gate(Table):
     allow_hosts: OneOrMore[Host] = []
     toxiproxy: Annotated[str | bool, BeforeValidator(_toxiproxy)] = True  # True: the one on PATH
     listen: Annotated[str, AfterValidator(lambda address: str(ipaddress.IPv4Address(address)))] = "127.0.0.1"
+
+    @property
+    def is_on_loopback(self) -> bool:
+        return ipaddress.IPv4Address(self.listen).is_loopback
 
 
 def _policy(written: Any) -> Policy:

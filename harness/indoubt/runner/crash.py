@@ -41,8 +41,8 @@ async def _kill(stage: Stage, held: list[Held]) -> None:
     for crash in held:
         stage.history.record(Happened(action=crash.action, what=Turn.FAULTED))
     stage.cut_off()
-    # A `kill` command takes its time, so its calls must be seen to drop before `timeout` could have dropped them.
-    timeout = stage.spec.timeout if stage.spec.kill else None
+    # A `kill` command or an engine takes its time, so the calls must be seen to drop before `timeout` could drop them.
+    timeout = stage.spec.timeout if stage.spec.kill or stage.spec.in_containers else None
     if timeout:
         _, *dropped = await asyncio.gather(stage.kill(), *(_drops_in_time(stage, crash, timeout) for crash in held))
     else:

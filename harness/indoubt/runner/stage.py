@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
+from indoubt.commits.watch import CommitWatch, watch_commits
 from indoubt.errors import Inconclusive
 from indoubt.gate.callbacks import Courier
 from indoubt.gate.switchboard import Switchboard
@@ -28,15 +29,16 @@ _STEPS_AT_ONCE = 8
 
 
 class Stage:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, commits: CommitWatch | None = None) -> None:
         self.rig = rig
+        self.commits = commits
         self.history = rig.history
         config = rig.config
         self.spec = config.service
         providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
-        ca_pem = rig.listeners.authority.pem
-        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, rig.stores)
+        ca_pem, stores = rig.listeners.authority.pem, commits.stores if commits else rig.stores
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, stores)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
@@ -56,7 +58,7 @@ class Stage:
             importlib.import_module(module)  # slow, so it is done while the service boots
         await self.service.wait_until_ready()
         self.board.stir()
-        if self.spec.start or self.spec.kill:
+        if self.spec.is_ours or self.spec.kill:
             self.history.record(Happened(what=Turn.READY))
 
     async def kill(self) -> None:
@@ -147,15 +149,17 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def fresh_stage(rig: Rig) -> AsyncIterator[Stage]:
+async def fresh_stage(rig: Rig, *, with_commits: bool = False) -> AsyncIterator[Stage]:
     rig.history.round += 1
     rig.ties.new_round()
-    stage = Stage(rig)
-    rig.listeners.board = stage.board
-    try:
-        await stage.service.set_up()
-        await stage.start()
-        yield stage
-    finally:
-        rig.listeners.board = None
-        await stage.close()
+    watching = watch_commits(rig.config, rig.workspace, rig.stores) if with_commits else contextlib.nullcontext()
+    async with watching as commits:
+        stage = Stage(rig, commits)
+        rig.listeners.board = stage.board
+        try:
+            await stage.service.set_up()
+            await stage.start()
+            yield stage
+        finally:
+            rig.listeners.board = None
+            await stage.close()

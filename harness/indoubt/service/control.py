@@ -13,6 +13,7 @@ from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive
 from indoubt.history.events import Logged
 from indoubt.history.log import History
+from indoubt.service.containers import Containers, Life
 from indoubt.service.ports import accepts
 from indoubt.service.processes import Tree, Workspace, tail
 from indoubt.service.settings import Settings
@@ -28,7 +29,7 @@ Probe = Callable[[], Awaitable[bool]]
 @dataclass
 class _Running:
     name: str
-    process: asyncio.subprocess.Process
+    process: asyncio.subprocess.Process | Life
     log: Path
     searched_to: int  # what an earlier start wrote does not make this one ready
 
@@ -44,13 +45,19 @@ class ServiceControl:
         self._support = Tree(workspace, "support", settings.config.folder)
         self._logs = {name: workspace.new_path("log") for name in self._spec.start}
         self._running: list[_Running] = []
+        self._containers = Containers(settings, workspace, self._logs) if self._spec.in_containers else None
+        self._was_killed = False
 
     async def set_up(self) -> None:
+        if self._containers:
+            await self._containers.connect()  # with no engine, nothing should be run
         if self._spec.setup:
             await self._must_run("setup", self._spec.setup)
 
     async def launch(self) -> None:
-        if not self._spec.start:
+        if not self._spec.is_ours:
+            if self._spec.kill and self._was_killed:
+                self.starts += 1  # by its own supervisor
             return
         address = self._settings.address
 
@@ -62,6 +69,8 @@ class ServiceControl:
             raise Inconclusive(f"Something that indoubt did not start is already listening on {self._settings.url}.")
         self.starts += 1
         self._running = []
+        if self._containers:
+            await self._launch_containers(self._containers)
         for name, spec in self._spec.start.items():
             log = self._logs[name]
             log.touch()
@@ -69,8 +78,17 @@ class ServiceControl:
             process = await self.tree.spawn(self._settings.command(spec.run), self._settings.env, log)
             self._running.append(_Running(name, process, log, offset))
 
+    async def _launch_containers(self, containers: Containers) -> None:
+        offsets = {name: log.stat().st_size for name, log in self._logs.items()}
+        try:
+            lives = await containers.launch()
+        except Inconclusive as error:
+            raise Inconclusive(error.reason, f"{error.detail}\n{self.log()}".strip()) from None
+        await asyncio.to_thread(containers.save_logs)
+        self._running = [_Running(name, life, self._logs[name], offsets.get(name, 0)) for name, life in lives.items()]
+
     async def wait_until_ready(self) -> None:
-        failure = "The service did not start" + (" again" if self.starts > 1 else "")
+        failure = "The service did not start" + (" again" if self.starts > 1 or self._was_killed else "")
         pending = self._probes()
 
         async def is_ready() -> bool:
@@ -96,8 +114,11 @@ class ServiceControl:
 
     async def kill(self) -> None:
         """With the user's own `kill` if there is one."""
+        self._was_killed = True
         if self._spec.kill:
             await self._must_run("kill", self._spec.kill)
+        elif self._containers:
+            await asyncio.gather(self._containers.kill(), self.tree.kill())
         else:
             await self.tree.kill()
 
@@ -105,24 +126,30 @@ class ServiceControl:
         try:
             if self._running and self._spec.kill:  # what `start` began may live elsewhere, as a container does
                 await self._support.run(self._settings.command(self._spec.kill), self._settings.env, 60)
+            if self._containers:
+                await self._containers.remove()
         finally:
             await self.tree.kill()
 
     def death(self) -> str | None:
-        """How a process ended by itself. Exit 0 is not a death: that is how a daemon starts."""
+        """How a process ended by itself. Outside a container, exit 0 is not a death: that is how a daemon starts."""
         for running in self._running:
-            if status := running.process.returncode:
+            status = running.process.returncode
+            if status is not None and (status or self._containers):
                 who = "it" if len(self._running) == 1 else f"`{running.name}`"
-                return f"{who} exited with status {status}" if status > 0 else f"{who} died of signal {-status}"
+                return f"{who} exited with status {status}" if status >= 0 else f"{who} died of signal {-status}"
         return None
 
     def _all_exited(self) -> bool:
         """A service with its own `kill` or `url` may live on elsewhere, as a container does."""
         exited = self._running and all(running.process.returncode == 0 for running in self._running)
-        return bool(exited) and not self._spec.kill and self._spec.url == DEFAULT_URL and self.tree.is_empty
+        elsewhere = self._containers or self._spec.kill or self._spec.url != DEFAULT_URL
+        return bool(exited) and not elsewhere and self.tree.is_empty
 
     def log(self) -> str:
         """The end of each process's log."""
+        if self._containers:
+            self._containers.save_logs()
         tails = {name: tail(log) for name, log in self._logs.items() if log.exists()}
         return "\n".join(f"--- end of the {name} log ---\n{text}" for name, text in tails.items() if text)
 
@@ -139,18 +166,21 @@ class ServiceControl:
     @property
     def _is_given_port(self) -> bool:
         templates = [process.run for process in self._spec.start.values()] + [
-            [*self._settings.config.document.env.values()]
+            [*self._settings.config.document.env.values()],
+            self._spec.command or [],
         ]
-        return bool(self._spec.start) and any("{port}" in text for template in templates for text in template)
+        return self._spec.is_ours and any("{port}" in text for template in templates for text in template)
 
     def _probes(self) -> dict[str, Probe]:
         """What is awaited, in words, and how to ask."""
         probes: dict[str, Probe] = {}
         if self._listens and not (self._spec.ready and not self._settings.config.calls_service):
             host, port = self._settings.address
-            probes[f"{host}:{port} to accept connections"] = partial(accepts, host, port)
+            forwarded = bool(self._containers or (self._spec.kill and not self._spec.start))
+            probes[f"{host}:{port} to accept connections"] = partial(accepts, host, port, forwarded=forwarded)
         conditions: list[tuple[Ready | None, list[_Running]]] = [(self._spec.ready, self._running)]
-        conditions += [(self._spec.start[running.name].ready, [running]) for running in self._running]
+        if not self._containers:
+            conditions += [(self._spec.start[running.name].ready, [running]) for running in self._running]
         for ready, processes in conditions:
             if ready and ready.http:
                 request = " ".join(ready.http)
@@ -158,8 +188,13 @@ class ServiceControl:
             if ready and ready.log and processes:
                 names = " or ".join(running.name for running in processes)
                 offsets = {running.log: running.searched_to for running in processes}
-                probes[f"`{ready.log}` in the {names} log"] = partial(_has_logged, ready.log, offsets)
+                probes[f"`{ready.log}` in the {names} log"] = partial(self._has_logged, ready.log, offsets)
         return probes
+
+    async def _has_logged(self, pattern: str, offsets: dict[Path, int]) -> bool:
+        if self._containers:
+            await asyncio.to_thread(self._containers.save_logs)
+        return _is_in_logs(pattern, offsets)
 
     async def _must_run(self, key: str, command: list[str]) -> None:
         arguments = self._settings.command(command)
@@ -170,7 +205,7 @@ class ServiceControl:
             raise Inconclusive(f"`service.{key}` ({shlex.join(arguments)}) {outcome}.", detail)
 
 
-async def _has_logged(pattern: str, offsets: dict[Path, int]) -> bool:
+def _is_in_logs(pattern: str, offsets: dict[Path, int]) -> bool:
     for log, offset in offsets.items():
         with log.open("rb") as file:
             file.seek(offset)

@@ -15,6 +15,8 @@ from indoubt.service.processes import Workspace
 if TYPE_CHECKING:
     from testcontainers.core.docker_client import DockerClient
 
+Volume = tuple[str | Path, str | Path, str]  # the path here, the path inside, and "ro" or "rw"
+
 _LOOPBACK = "127.0.0.1"
 _NO_EXTRA = 'Containers need testcontainers: install indoubt with its `containers` extra (pip install ".[containers]").'
 _NO_ENGINE = (
@@ -70,6 +72,10 @@ class Container:
                 if self.exit_status() is None:
                     raise
 
+    def wait(self) -> int:
+        with _trying_to("watch the container"):
+            return int(self._wrapped.wait()["StatusCode"])
+
     def exit_status(self) -> int | None:
         """None while it runs."""
         with _trying_to("inspect a container"):
@@ -123,14 +129,14 @@ class Engine:
         env: Mapping[str, str],
         ports: Mapping[int, int | None] | None,
         command: Sequence[str] | None,
-        volumes: Iterable[tuple[str | Path, str | Path, str]],
+        volumes: Iterable[Volume],
     ) -> Container:
         """`ports` are published on loopback, each as the given port or any. With None it is on the host's network."""
         network: dict[str, Any] = {"network_mode": "host", "network": None}
         if ports is not None:
             network = {"ports": {f"{inner}/tcp": (_LOOPBACK, outer) for inner, outer in ports.items()}}
         with _trying_to(f"make a container of `{image}`"):
-            return Container(
+            container = Container(
                 self._client.create(
                     image,
                     command=list(command) if command else None,
@@ -140,6 +146,9 @@ class Engine:
                     **network,
                 )
             )
+        if self._mark not in Workspace.open:  # the run was interrupted meanwhile, and its warden has been by
+            container.remove()
+        return container
 
     def composed(self) -> list[Container]:
         """The containers of the run's Compose project."""
@@ -162,10 +171,10 @@ def start_container(
     env: Mapping[str, str] | None = None,
     ports: Iterable[int] = (),
     command: Sequence[str] | None = None,
-    volumes: Iterable[tuple[str | Path, str | Path, str]] = (),
+    volumes: Iterable[Volume] = (),
     mark: str,
 ) -> Container:
-    """`volumes` are (path here, path inside, "ro" or "rw"), and `mark` is `Workspace.mark`.
+    """`mark` is `Workspace.mark`.
 
     Raises ConfigError without testcontainers or an engine, and Inconclusive if the engine refuses.
     """

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-_SHIMS = Path(__file__).parent / "shims"
+SHIMS = Path(__file__).parent / "shims"
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
@@ -52,14 +52,14 @@ def trust_and_shims(
         "javax.net.ssl.trustStoreType": "JKS",
         "javax.net.ssl.trustStorePassword": _STORE_PASSWORD,
     }
-    node_shim = json.dumps(str(_SHIMS / "preload.cjs"), ensure_ascii=False)
+    node_shim = json.dumps(str(SHIMS / "preload.cjs"), ensure_ascii=False)
     return dict.fromkeys(_BUNDLE_VARIABLES, str(bundle)) | {
         "INDOUBT_GATE": f"{host}:{port}",
         "INDOUBT_CA_BUNDLE": str(bundle),
         "NODE_EXTRA_CA_CERTS": str(with_ours(".node.pem", [env.get("NODE_EXTRA_CA_CERTS")])),
         "NODE_OPTIONS": after_theirs("NODE_OPTIONS", f"--require {node_shim}"),
         "JAVA_TOOL_OPTIONS": after_theirs("JAVA_TOOL_OPTIONS", " ".join(f"-D{k}={v}" for k, v in java.items())),
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(_SHIMS), env.get("PYTHONPATH")])),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(SHIMS), env.get("PYTHONPATH")])),
     }
 
 

@@ -6,6 +6,7 @@ import socket
 
 # Below the range that the system gives to outgoing connections, which could take the port during a restart.
 _PORTS = range(20000, 32000)
+_HANG_UP_LIMIT = 0.1
 
 
 def reserve_port() -> socket.socket:
@@ -23,10 +24,15 @@ def reserve_port() -> socket.socket:
     raise OSError("no free port")
 
 
-async def accepts(host: str, port: int) -> bool:
+async def accepts(host: str, port: int, *, forwarded: bool = False) -> bool:
+    """An engine that forwards a port accepts for the service, and then hangs up if that is not listening."""
     try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 1)
+        reader, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 1)
     except OSError:
         return False
-    writer.close()
-    return True
+    try:
+        return not forwarded or bool(await asyncio.wait_for(reader.read(1), _HANG_UP_LIMIT))
+    except OSError as error:
+        return isinstance(error, TimeoutError)
+    finally:
+        writer.close()

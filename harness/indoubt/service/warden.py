@@ -1,4 +1,4 @@
-"""Kills process trees and removes containers. Run as a script, it does so when the harness goes away, however that ended.
+"""Kills process trees and removes containers. As a script, it does so when the harness goes away, however it ended.
 
 It imports nothing of ours, so that it starts fast and stays small.
 """
