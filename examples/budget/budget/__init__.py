@@ -1,0 +1,1 @@
+"""A budget and approval service for agents. Amounts are in cents."""
