@@ -101,10 +101,10 @@ def _watch(mark: str, folder: str) -> None:
             engines.add(line[1:].strip())
         elif line[0] in "+-":
             (sessions.add if line[0] == "+" else sessions.discard)(int(line[1:]))
-    kill_tree(mark, sessions)
+    was_cut_short = bool(kill_tree(mark, sessions)) or line != "."
     for host in engines:
         _clear_engine(host, mark)
-        if line != ".":
+        if was_cut_short:
             time.sleep(_ENGINE_LAG)
             _clear_engine(host, mark)
     shutil.rmtree(folder, ignore_errors=True)
