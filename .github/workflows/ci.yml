@@ -21,6 +21,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - run: sudo sysctl kernel.yama.ptrace_scope=0  # strace attaches to the services under test
       - run: .ci/run
 
   action:

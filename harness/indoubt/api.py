@@ -50,6 +50,8 @@ def run(
     """Runs the installed scenarios, or `scenarios`. Raises ConfigError before any process starts."""
     loaded = config if isinstance(config, Config) else load_config(config)
     selection = select(loaded, only, scenarios)
+    if not selection:
+        raise ConfigError(f"{loaded.path}: no chosen scenario applies to it; `indoubt list` shows what each needs")
 
     with_toxiproxy = any(
         TOXIPROXY in needs and not unmet(needs, subject)

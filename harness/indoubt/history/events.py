@@ -149,7 +149,7 @@ class Interrupted(Event):
     type: Literal["interrupted"] = "interrupted"
     where: str  # "before the commit of UPDATE grants ..."
     item: int
-    at_commit: bool  # False: no commit was left to try, and the work was done
+    values: dict[str, Any]  # of that sibling's placeholders
 
 
 @dataclass(kw_only=True, slots=True)

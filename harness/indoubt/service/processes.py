@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -105,8 +106,12 @@ class Tree:
         return result
 
     @property
+    def members(self) -> list[psutil.Process]:
+        return list(filter(_is_alive, warden.find_tree(self._mark, self._sessions)))
+
+    @property
     def is_empty(self) -> bool:
-        return not any(map(_is_alive, warden.find_tree(self._mark, self._sessions)))
+        return not self.members
 
     async def kill(self) -> None:
         sessions = dict(self._sessions)
@@ -132,5 +137,6 @@ def tail(log: Path, size: int = _TAIL_BYTES) -> str:
     with log.open("rb") as file:
         start = file.seek(max(0, log.stat().st_size - size))
         text = file.read(size).decode(errors="replace")
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)  # colours
     # A cut line is left out where possible: half of a secret would not be masked.
     return ((text.partition("\n")[2] if start else "") or text).rstrip()

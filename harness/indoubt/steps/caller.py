@@ -39,6 +39,7 @@ class Caller:
         self._service = service
         self._spec = settings.config.service
         self._secrets = secrets
+        self.launcher: list[str] = []  # goes before each command
         self._sessions: defaultdict[str, _Session] = defaultdict(_Session)
 
     async def succeeds(self, step: Step) -> bool:
@@ -102,7 +103,7 @@ class Caller:
             arguments = [fill(argument, values) for argument in step.run]
             if announce:
                 announce(shlex.join(arguments))
-            response = await self._run(arguments, limit or STEP_LIMIT)
+            response = await self._run([*self.launcher, *arguments], limit or STEP_LIMIT)
             return response if limit else Response(absence="the caller never read the output")
         assert step.http
         method, template = step.http
