@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from indoubt.history.events import Called as Called
     from indoubt.history.events import CalledBack as CalledBack
     from indoubt.history.events import Fate as Fate
+    from indoubt.history.events import Interrupted as Interrupted
     from indoubt.history.events import Replied as Replied
     from indoubt.history.events import Routed as Routed
     from indoubt.history.events import Turn as Turn
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from indoubt.runner.action import Line as Line
     from indoubt.scenario import ANSWERS as ANSWERS
     from indoubt.scenario import CLOCK as CLOCK
+    from indoubt.scenario import COMMITS as COMMITS
     from indoubt.scenario import KEY as KEY
     from indoubt.scenario import KILL as KILL
     from indoubt.scenario import RESOLVE as RESOLVE
@@ -56,7 +58,7 @@ _NAMES_BY_MODULE = {
     "config.config": "Config",
     "config.load": "load_config",
     "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
-    "history.events": "Acted Asked Called CalledBack Fate Replied Routed Turn",
+    "history.events": "Acted Asked Called CalledBack Fate Interrupted Replied Routed Turn",
     "history.log": "only",
     "judge.books": "Books",
     "judge.common": "duplicate false_claim outcome require_quiet",
@@ -64,7 +66,7 @@ _NAMES_BY_MODULE = {
     "judge.story": "Story",
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
-    "scenario": "ANSWERS CLOCK KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
+    "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
     "vocabulary": "Answer Damage Policy Resolution Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
