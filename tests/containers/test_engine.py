@@ -103,6 +103,13 @@ def test_a_composed_service_that_would_miss_the_fakes_is_never_started(podman, t
     assert podman.leftovers() == []
 
 
+def test_a_file_that_compose_refuses_is_reported_in_its_words(podman, tmp_path):
+    done = podman.run("indoubt", "run", composed(podman, tmp_path, imgae="shop"))
+    assert done.returncode == 3
+    assert "The service did not start: Compose exited" in done.stdout
+    assert "imgae" in done.stdout
+
+
 @pytest.mark.parametrize("kind", ["image", "compose"])
 def test_no_container_outlives_a_killed_harness(podman, tmp_path, kind):
     slow = ("300ms", "60s")
