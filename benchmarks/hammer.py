@@ -68,8 +68,8 @@ def by_harness() -> tuple[Cost, Work]:
     return costs[0], [[list(burst) for _, burst in groupby(sent, lambda one: one[0])] for sent in items.values()]
 
 
-async def replay(port: int, work: Work) -> Cost:
-    """Bare sockets that are kept open: about the least that a client can do."""
+async def replay(port: int, work: Work, keep_open: bool) -> Cost:
+    """Bare sockets: about the least that a client can do. indoubt opens a connection for each request."""
     idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
     async def post(path: str, body: bytes) -> dict[str, str]:
@@ -78,7 +78,10 @@ async def replay(port: int, work: Work) -> Cost:
         writer.write(head.encode() + body)
         length = (await reader.readuntil(b"\r\n\r\n")).partition(b"Content-Length: ")[2].split()[0]
         reply = json.loads(await reader.readexactly(int(length)))
-        idle.append((reader, writer))
+        if keep_open:
+            idle.append((reader, writer))
+        else:
+            writer.close()
         return reply
 
     async def caller() -> None:
@@ -92,7 +95,7 @@ async def replay(port: int, work: Work) -> Cost:
     return so_far() - before
 
 
-def by_minimal_client(work: Work) -> Cost:
+def by_minimal_client(work: Work, keep_open: bool) -> Cost:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     env = os.environ | {"ORG_SECRET": "-", "STRIPE_KEY": "-", "UPKEEP_SECONDS": "3600", "PYTHONUNBUFFERED": "1"}
@@ -101,7 +104,7 @@ def by_minimal_client(work: Work) -> Cost:
     with subprocess.Popen([*command, "serve", str(port)], cwd=BUDGET, env=env, stdout=subprocess.PIPE) as service:
         try:
             service.stdout.readline()  # it prints its address once it listens
-            return asyncio.run(replay(port, work))
+            return asyncio.run(replay(port, work, keep_open))
         finally:
             service.kill()
 
@@ -117,7 +120,8 @@ def main() -> None:
     for _ in range(REPEATS):
         cost, work = by_harness()
         costs["indoubt"].append(cost)
-        costs["minimal client"].append(by_minimal_client(work))
+        costs["minimal client"].append(by_minimal_client(work, keep_open=False))
+        costs["with keep-alive"].append(by_minimal_client(work, keep_open=True))
     print(f"settle-hammer: {sum(len(burst) for item in work for burst in item):,} requests, median of {REPEATS}")
     print(f"{'seconds':16}{'wall':>8}{'client CPU':>12}{'service CPU':>13}{'PostgreSQL CPU':>16}")
     walls = []
@@ -127,7 +131,7 @@ def main() -> None:
         )
         print(f"{name:16}{wall:8.2f}{client:12.2f}{service:13.2f}{postgres:16.2f}")
         walls.append(wall)
-    print(f"indoubt takes {walls[0] / walls[1]:.2f} times as long")
+    print(f"indoubt over the minimal client: {walls[0] / walls[1]:.2f}, or {walls[0] / walls[2]:.2f} with keep-alive")
     sys.exit(bool(run.exit_status) or run.service_starts > MOST_STARTS or walls[0] > MOST_SLOWDOWN * walls[1])
 
 
