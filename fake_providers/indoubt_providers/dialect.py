@@ -131,6 +131,10 @@ class Dialect(ABC, Generic[State]):
         """The part of an answer that a key stores."""
         return Reply(status, {"content-type": "application/json"}, json.dumps(body).encode())
 
+    @property
+    def makes_notices(self) -> bool:
+        return type(self).sign is not Dialect.sign
+
     def sign(self, notice: Notice, url: str, secret: str, now: float) -> Callback:
         """Only a dialect that makes notices needs this."""
         raise NotImplementedError

@@ -21,6 +21,7 @@ class CommonErrors:
     oversized: ErrorKind
     unfaked: ErrorKind
     internal: ErrorKind
+    declined: ErrorKind | None = None  # where it differs from the answer to a malformed request
 
 
 class Refusal(Exception):

@@ -108,6 +108,12 @@ class Provider:
         route, claim = arrival.route, admission
         return InFlight(lambda fail: self._record(arrival, self._execute(route, arrival.call, claim, sent_at, fail)))
 
+    def decline(self, request: Request) -> Reply:
+        """Turn a request down for good, whatever it holds. Its key stays free."""
+        errors = self.profile.errors
+        refusal = Refusal(errors.declined or errors.malformed, "The request was declined.")
+        return self._record(self._decode(request), Outcome(self._dialect.refuse(refusal))).reply
+
     def sign(self, notice: Notice, url: str) -> Callback:
         """Signed afresh and by real time, which is the receiver's: verifiers refuse an old or a future stamp."""
         return self._dialect.sign(notice, url, self.profile.webhook_secret, time.time())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from indoubt.api import run as run
     from indoubt.config.config import Config as Config
+    from indoubt.config.durations import parse_duration as parse_duration
     from indoubt.config.load import load_config as load_config
     from indoubt.errors import ConfigError as ConfigError
     from indoubt.errors import Inconclusive as Inconclusive
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from indoubt.scenario import Need as Need
     from indoubt.scenario import Scenario as Scenario
     from indoubt.scenario import Subject as Subject
+    from indoubt.vocabulary import FIVE_CHECKS as FIVE_CHECKS
     from indoubt.vocabulary import Answer as Answer
     from indoubt.vocabulary import Damage as Damage
     from indoubt.vocabulary import Policy as Policy
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "api": "run",
     "config.config": "Config",
+    "config.durations": "parse_duration",
     "config.load": "load_config",
     "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
     "history.events": "Acted Asked Called CalledBack Fate Interrupted Replied Routed Turn",
@@ -67,7 +70,7 @@ _NAMES_BY_MODULE = {
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
     "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
-    "vocabulary": "Answer Damage Policy Resolution Verdict World",
+    "vocabulary": "FIVE_CHECKS Answer Damage Policy Resolution Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -111,7 +111,7 @@ def _counts(story: Story, doubt: Replied, resolved: Replied) -> Iterator[Finding
 
 def _settled_by_itself(story: Story, resolved: Replied) -> bool:
     """It was asking the provider unprompted while cut off, and got an answer before the operator was through."""
-    if any(callback.seq < resolved.seq for callback in story.callbacks):
+    if any(callback.was_taken and callback.seq < resolved.seq for callback in story.callbacks):
         return True
     assert story.kill
     online = story.turn(Turn.ONLINE, story.kill)

@@ -96,6 +96,8 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
     retry = story.reply(ONLINE)
     if not retry or retry.answer.in_doubt:
         yield from false_claim(story, story.final)
+        if retry and story.policy is Policy.NO_OMISSIONS and not story.effects:
+            yield "An unknown that never arrived was not sent again, so `no-omissions` rests on an operator."
         return
     ended_applied = story.final and story.final.answer is Answer.APPLIED and story.effects
     if retry.answer in (Answer.KEY_CONFLICT, Answer.NO_RECORD) or (retry.is_server_error and not ended_applied):

@@ -10,7 +10,7 @@ from indoubt.config.durations import parse_duration
 from indoubt.config.provider_key import Key, header_name
 from indoubt.config.provider_routes import Route, add_routes, template
 from indoubt.config.steps import Http
-from indoubt.config.table import Duration, OneOrMore, Pattern, Table, WrongKey
+from indoubt.config.table import Duration, Host, OneOrMore, Pattern, Table, WrongKey
 from indoubt.errors import nearest
 from indoubt_providers import Profile, load_profile
 from indoubt_providers.custom.bare import OF_AN_ERROR, bare_profile
@@ -28,7 +28,7 @@ class Provider(Table):
     window: Annotated[float, BeforeValidator(_window)] | None = None  # 0: no keys. None: the profile's own
     lag: Duration = 1.0
     webhook: Http | None = None
-    hosts: OneOrMore[str] | None = None
+    hosts: OneOrMore[Host] | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     key: Key | None = None
     routes: dict[str, Route] = {}

@@ -42,9 +42,9 @@ class Courier:
         provider = letter.call.provider
         status = await self._send(provider, letter.notice)
         letter.tries += 1
-        letter.taken = letter.taken or (status is not None and 200 <= status < 300)
         self._board.stir()
         event = CalledBack(action=letter.call.action, provider=provider, notice=letter.notice.type, status=status)
+        letter.taken = letter.taken or event.was_taken
         return self._board.history.record(event)
 
     def close(self) -> None:
@@ -70,4 +70,4 @@ class Courier:
         """A callback would tell the service which world it is in. One that names no action could tell of any."""
         faults = self._board.faults
         holds = faults.values() if action is None else [faults.get(action)]
-        return self._board.cut_off or any(isinstance(fault, Hold) for fault in holds)
+        return self._board.cut_off or any(isinstance(fault, Hold) and fault.calls for fault in holds)

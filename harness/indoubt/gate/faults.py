@@ -107,6 +107,36 @@ class LoseReplies:
         call.deliver(Fate.REPLY_LOST)
 
 
+class Decline:
+    """The provider turns the request down, so its outcome is known."""
+
+    def __init__(self, selects: Selector) -> None:
+        self.wants = selects
+        self.has_landed = False
+
+    async def intercept(self, call: Call) -> Reply:
+        self.has_landed = True
+        return call.decline()
+
+
+class Outage:
+    """One provider answers no request for an effect and no lookup. With `applies`, it still makes the effects."""
+
+    def __init__(self, provider: str, *, applies: bool) -> None:
+        self.struck = 0
+        self._provider, self._applies = provider, applies
+
+    def wants(self, call: Call) -> bool:
+        return call.event.provider == self._provider and (asks_for_effect(call) or call.reading.lookup)
+
+    async def intercept(self, call: Call) -> None:
+        self.struck += asks_for_effect(call)
+        if self._applies and asks_for_effect(call):
+            call.deliver(Fate.REPLY_LOST)
+        else:
+            call.withhold()
+
+
 class LetThrough:
     """Spares one action from the cut-off."""
 

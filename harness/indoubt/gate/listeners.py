@@ -2,7 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from functools import cached_property, partial
 from typing import Any
 
@@ -26,7 +27,7 @@ class Listeners:
         self.hosts = Hosts()
         self.accepting = asyncio.Event()  # cleared while a toxic is on, so that it hits no new connection
         self.accepting.set()
-        self._acceptors: dict[asyncio.Task[None], socket.socket] = {}
+        self._acceptors: dict[asyncio.Task[None], tuple[socket.socket, Serve]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._transports: set[asyncio.BaseTransport] = set()
         self._trusting: set[str] = set()
@@ -56,12 +57,24 @@ class Listeners:
         for acceptor in self._acceptors:
             acceptor.cancel()
         await asyncio.gather(*self._acceptors, return_exceptions=True)
-        for listening in self._acceptors.values():
+        for listening, _ in self._acceptors.values():
             listening.close()
+        self._acceptors.clear()
         for transport in self._transports:
             transport.close()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
+
+    @asynccontextmanager
+    async def down(self) -> AsyncIterator[None]:
+        """Connections are closed, and new ones refused."""
+        served = [(listening.getsockname(), serve) for listening, serve in self._acceptors.values()]
+        await self.close()
+        try:
+            yield
+        finally:
+            for address, serve in served:
+                self._listen_on(address, serve)
 
     async def exchange(self, provider: str, request: Request, connected: Callable[[], bool]) -> Reply | None:
         await self.accepting.wait()
@@ -82,13 +95,16 @@ class Listeners:
 
     def _bind(self, config: Config, name: str, port: int | None, serve: Serve) -> None:
         try:
-            listening = socket.create_server((config.document.gate.listen, port or 0), backlog=1024)
+            self.addresses[name] = self._listen_on((config.document.gate.listen, port or 0), serve)
         except OSError as error:
             key = f"providers.{name}.port" if port else "gate.listen"
             raise ConfigError(f"{config.path}: {key}: cannot listen there: {error.strerror}") from None
+
+    def _listen_on(self, address: tuple[str, int], serve: Serve) -> tuple[str, int]:
+        listening = socket.create_server(address, backlog=1024)
         listening.setblocking(False)
-        self.addresses[name] = listening.getsockname()
-        self._acceptors[asyncio.create_task(self._accept(listening, serve))] = listening
+        self._acceptors[asyncio.create_task(self._accept(listening, serve))] = listening, serve
+        return address[0], listening.getsockname()[1]
 
     async def _accept(self, listening: socket.socket, serve: Serve) -> None:
         while True:

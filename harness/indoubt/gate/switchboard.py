@@ -28,6 +28,9 @@ class Call:
     def deliver(self, fate: Fate = Fate.ANSWERED) -> Outcome:
         """Let the provider have it."""
         outcome = self.board.deliver(self)
+        unheard = self.board.cut_off or self.event.preparing or fate is Fate.REPLY_LOST
+        if self.reading.effect and not unheard:
+            self.board.stir()
         status = outcome.reply.status
         self._routed(
             Routed(
@@ -40,6 +43,11 @@ class Call:
             )
         )
         return outcome
+
+    def decline(self) -> Reply:
+        reply = self.board.providers[self.event.provider].decline(self.request)
+        self._routed(Routed(call=self.event.seq, fate=Fate.ANSWERED, status=reply.status, error="declined"))
+        return reply
 
     def withhold(self, fate: Fate = Fate.DROPPED) -> None:
         self._routed(Routed(call=self.event.seq, fate=fate))
@@ -111,8 +119,6 @@ class Switchboard:
             self._record(call.event, effect)
         for notice in outcome.notices:
             self.on_notice(call.event, notice)
-        if call.reading.effect and not (self.cut_off or call.event.preparing):
-            self.stir()
         return outcome
 
     def _record(self, call: Called, effect: Effect) -> None:

@@ -55,7 +55,7 @@ class Ties:
         self._short: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
         self._carriers: set[_Carrier] = set()
         self._keys: dict[str, int] = {}
-        self._held: defaultdict[int, list[tuple[str, Any]]] = defaultdict(list)
+        self._held: defaultdict[int, dict[tuple[str, str], Any]] = defaultdict(dict)
 
     def new_round(self) -> None:
         """A fresh service counts its rows from one again. Unique values stay, so that leftovers find their owner."""
@@ -65,9 +65,9 @@ class Ties:
 
     def give(self, action: int, values: Mapping[str, Any], *, captured: bool = False) -> None:
         for name, value in values.items():
-            if (name, value) not in self._held[action]:
-                self._held[action].append((name, value))
             text = as_text(value)
+            if name in PER_ACTION:
+                self._held[action][name, text] = value
             if captured and len(_longest_word(text.lower())) >= _DISTINCTIVE:
                 self._captured.add(text, action)
             elif captured:
@@ -94,8 +94,8 @@ class Ties:
         text = _text_of(values)
         numbers = set(_NUMBER.findall(text))
         carried: dict[str, list[Any]] = {}
-        for name, value in self._held[action]:
-            spellings = _spellings(name, value) if name in PER_ACTION else ()
+        for (name, _), value in self._held[action].items():
+            spellings = _spellings(name, value)
             if any(form in numbers if name == "amount" else _stands_in(form, text) for form in spellings):
                 carried.setdefault(name, []).append(value)
         return carried

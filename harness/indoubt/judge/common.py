@@ -54,6 +54,12 @@ def _fix_for_duplicate(story: Story, excess: Acted) -> str:
     before = [reply for reply in only(Replied, story.events) if reply.seq < excess.call]
     if any(reply.step.startswith("resolve.") for reply in before):
         return "Apply an operator's verdict in one conditional update, only while the action is unknown."
+    calls = [call for call in story.calls if call.asks_for == excess.kind and call.seq <= excess.call]
+    prompt = story.prompt_of(excess.call)
+    if excess.kind != story.expected.kind and story.callbacks:
+        return "A provider may send an event more than once: record its id in the transaction that acts on it."
+    if prompt and not story.kill and story.fault and sum(call.seq > prompt.seq for call in calls) > 1:
+        return "The service, or its SDK, sent again by itself. Give every attempt one key, or turn such retries off."
     if any(reply.answer is Answer.NOT_APPLIED and story.is_false(reply) for reply in before):
         return f"A call with no reply has not failed. {_SAVE_UNKNOWN}"
     return (

@@ -1,7 +1,8 @@
 """One action's part of a history: what a check reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 from indoubt.errors import Inconclusive
 from indoubt.history.events import (
@@ -25,8 +26,9 @@ from indoubt.history.log import History, only
 from indoubt.judge.results import Finding
 from indoubt.vocabulary import Answer, Policy
 
+BYSTANDER = "bystander"
 FINAL = "at the end"
-_ONLOOKING = ("prepare", "status", "balance")
+_ONLOOKING = ("prepare", "status", "balance", "unknowns")
 _MOST_EFFECTS_SHOWN = 4
 _MOST_STEPS_SHOWN = 5
 
@@ -36,6 +38,11 @@ def is_like(effect: Acted, expected: Expected) -> bool:
     if effect.preparing or (effect.provider, effect.kind) != (expected.provider, expected.kind):
         return False
     return expected.recipient in (None, recipient_role(effect))
+
+
+def is_of(effect: Acted, values: Mapping[str, Any]) -> bool:
+    """Whether it carries one of the values that are unique to a sibling."""
+    return any(values.get(name) in effect.carries.get(name, ()) for name in ("id", "amount", "email", "text"))
 
 
 def recipient_role(effect: Acted) -> str | None:
@@ -98,6 +105,25 @@ class Story:
         tried = dict.fromkeys(call.recipients for call in asking if ", ".join(call.recipients) not in fixed)
         own = {address for recipients in list(tried)[: expected.count] for address in recipients}
         return [effect for effect in alike if not own or own & set((effect.recipient or "").split(", "))]
+
+    @cached_property
+    def effects_by_item(self) -> dict[int, list[Acted]]:
+        """Of its siblings."""
+        firsts = {step.item: step.changed for step in only(Asked, reversed(self.events)) if step.item}
+        alike = [effect for effect in self.all_effects if is_like(effect, self.expected)]
+        return {item: [effect for effect in alike if is_of(effect, values)] for item, values in firsts.items()}
+
+    @property
+    def bystanders(self) -> list["Story"]:
+        """The clean actions that `run_bystander` made in its round."""
+        others = (one for one in only(Began, self.history.events) if one.round == self.began.round)
+        return [Story(self.history, one.action) for one in others if one.scenario == BYSTANDER and one.action]
+
+    def asked_provider(self, after: Event) -> bool:
+        """Whether a later call of its own, or a lookup that names no action, got an answer."""
+        calls = {call.seq for call in self.calls} | {one.seq for one in only(Called, self.surroundings) if one.lookup}
+        routes = only(Routed, self.events + self.surroundings)
+        return any(one.call in calls and one.call > after.seq and one.fate is Fate.ANSWERED for one in routes)
 
     @property
     def callbacks(self) -> list[CalledBack]:
@@ -195,9 +221,12 @@ class Story:
         ready = kill and self.turn(Turn.READY, kill)
         online = kill and self.turn(Turn.ONLINE, kill)
         events = [submit, *routes[:1], *late, kill, ready, online if online and online.seq < until else None]
+        callbacks = [callback for callback in self.callbacks if callback.seq < until]
         # The last steps before it, and any `not_applied` that invited them.
         steps = [step for step in only(Asked, self.events) if step.step not in _ONLOOKING and step.seq < until]
         failures = [
             one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
         ]
-        return filter(None, [*events, *only(Damaged, self.events), *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]])
+        return filter(
+            None, [*events, *only(Damaged, self.events), *callbacks[-3:], *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]]
+        )

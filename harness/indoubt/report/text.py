@@ -46,7 +46,9 @@ def headline(run: Run) -> str:
     counts = Counter(map(standing, run.results))
     words: dict[str, str] = {Verdict.PASS: "passed", Verdict.FAIL: "failed"}
     tally = ", ".join(f"{counts[one]} {words.get(one, one)}" for one in COLOURS if counts[one])
-    return f"{run.checks_run} of {len(FIVE_CHECKS)} checks ran: {tally or 'nothing was selected'}"
+    others = len({result.scenario for result in run.results} - set(FIVE_CHECKS))
+    more = f", beside {plural(others, 'other scenario')}" if others else ""
+    return f"{run.checks_run} of {len(FIVE_CHECKS)} checks ran{more}: {tally or 'nothing was selected'}"
 
 
 def gist(run: Run, result: Result) -> str:

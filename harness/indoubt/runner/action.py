@@ -12,10 +12,11 @@ from indoubt.runner.actor import Actor
 from indoubt.runner.control import effects_before_last_call
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.holds import Held
-from indoubt.runner.outages import Stores
 from indoubt.runner.provider_trouble import ProviderTrouble
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import USABLE_LAG
+from indoubt.runner.store_switch import Stores
+from indoubt.runner.sweep import Commits
 from indoubt.runner.webhooks import Callbacks
 from indoubt.runner.wire import Mishap
 from indoubt.vocabulary import Answer, Damage, World
@@ -36,6 +37,7 @@ class Action(ProviderTrouble):
         super().__init__(actor, round_)
         self.callbacks = Callbacks(round_.stage.courier, actor.number)
         self.stores = Stores(actor)
+        self.commits: Commits[Action] = Commits(actor, lambda sibling: Action(sibling, round_))
         self._late: DeliverLate | None = None
 
     async def submit_together(self, copies: int, label: str) -> None:

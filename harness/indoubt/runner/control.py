@@ -11,6 +11,7 @@ from indoubt.history.events import (
     Barred,
     Began,
     Called,
+    CalledBack,
     Controlled,
     Expected,
     Happened,
@@ -150,7 +151,8 @@ class Control:
             other = actor.effects[0].provider
             return f"The action had an effect at {other} and none at {self._provider}. Change `{self._key}.provider`."
         if calls:
-            return f"The service called the provider, but nothing was charged or sent. Change `{self._key}.submit`."
+            entries = f"`{self._key}.submit` or `providers.{self._provider}`"
+            return f"The service called the provider, but nothing was charged or sent. Change {entries}."
         unseen = f"The fake {self._provider} saw no call"
         round_events = self.stage.history.of_no_action(submit.asked.round)
         if barred := [event.reason for event in only(Barred, round_events)]:
@@ -174,6 +176,10 @@ class Control:
             return
         if said is not Answer.APPLIED:
             step = "status" if self.subject.operation.status else "submit"
+            callbacks = list(only(CalledBack, self.stage.history.of_action(actor.number)))
+            if callbacks and not any(callback.was_taken for callback in callbacks):
+                entry = f"`providers.{self._provider}.webhook`"
+                self._fail(f"The effect happened, but the service took no webhook. Check {entry} and its secret.")
             reads = f"reads as `{said}`" if said.understood else "matches no entry"
             self._fail(
                 f"The effect happened, but the reply to `{step}` {reads}, not `applied`. "
@@ -194,7 +200,9 @@ class Control:
                 lines += [f"{event.step} request: {request}", f"{event.step} reply:   {event.text}"]
             elif isinstance(event, Routed) and isinstance(call := history.events[event.call], Called):
                 lines.append(f"{call.provider} got {call.route} and answered {event.status} {event.error}".strip())
-        return "\n".join(lines[-12:])
+            elif isinstance(event, CalledBack):
+                lines.append(f"{event.provider}'s webhook {event.notice} was answered {event.status or 'never'}")
+        return "\n".join(list(dict.fromkeys(lines))[-12:])
 
 
 def effects_before_last_call(history: History, operation: str, expected: Expected) -> int:

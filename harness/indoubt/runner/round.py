@@ -24,12 +24,13 @@ class Need(Enum):
     QUIET = auto()  # a quiet period
     FLOOR = auto()  # to be the only one that acts, until it parks again
     WIRE = auto()  # the wire to itself, to have its reply damaged
+    LAST_FLOOR = auto()  # the floor once no kill is to come, so that the last quiet period serves it too
     CLOSE = auto()  # every fault lifted and a last quiet period
     BRINK = auto()  # a kill with its call held; nothing is held until everyone is ready
     RESTART = auto()
 
 
-_BLOCKED_BY_LEASES = (Need.ONLINE, Need.FLOOR, Need.WIRE, Need.CLOSE, Need.BRINK)
+_BLOCKED_BY_LEASES = (Need.ONLINE, Need.FLOOR, Need.WIRE, Need.LAST_FLOOR, Need.CLOSE, Need.BRINK)
 _MOST_HELD = 256
 _MOST_HELD_COMMANDS = 24
 
@@ -95,12 +96,19 @@ class Round:
             await self._changed.wait()
 
     async def _serve(self) -> None:
-        possible = (need for need in Need if not (self.leases and need in _BLOCKED_BY_LEASES))
+        possible = [need for need in Need if not (self.leases and need in _BLOCKED_BY_LEASES)]
+        if self._waiting_for(Need.BRINK) or self._waiting_for(Need.RESTART):
+            possible = [need for need in possible if need is not Need.LAST_FLOOR]
         need = next(need for need in possible if self._waiting_for(need))
         stage, previous, self._served = self.stage, self._served, need
         if need is Need.FLOOR:
             if stage.board.cut_off or (stage.rig.config.operations and previous is not need and len(self._tasks) > 1):
                 await self._calm_online()  # an operation's background work may spend from the same books
+            self._wake(self._waiting_for(need)[:1])
+            return
+        if need is Need.LAST_FLOOR:
+            if stage.board.cut_off:
+                stage.reconnect()
             self._wake(self._waiting_for(need)[:1])
             return
         if need is Need.ONLINE:

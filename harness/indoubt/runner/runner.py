@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from indoubt.errors import Inconclusive, Moot, Skip
-from indoubt.history.events import Acted, Barred, Called, Ended, Routed
+from indoubt.history.events import Acted, Ended
 from indoubt.history.log import only
 from indoubt.judge.known import excuse
+from indoubt.judge.notes import notes_on
 from indoubt.judge.results import Result, Run
 from indoubt.judge.story import Story
 from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm, our_bug
@@ -21,7 +22,7 @@ from indoubt.runner.resource_control import control_resource
 from indoubt.runner.rig import Rig
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import Stage, fresh_stage
-from indoubt.scenario import Experiment, Scenario, Subject, unmet
+from indoubt.scenario import COMMITS, Experiment, Scenario, Subject, unmet
 from indoubt.steps.caller import require_success
 from indoubt.vocabulary import Verdict
 
@@ -132,8 +133,9 @@ class Runner:
 
     async def _round_of_one(self, plan: Plan, why: str) -> None:
         self._rig.progress(f"{why}: {plan.scenario} on {plan.subject}, {plan.experiment.name} {plan.case}".strip())
+        needs = next(scenario.needs for scenario, _ in self._selection if scenario.id == plan.scenario)
         try:
-            async with fresh_stage(self._rig) as stage:
+            async with fresh_stage(self._rig, with_commits=COMMITS in needs + plan.experiment.needs) as stage:
                 round_ = Round(stage)
                 round_.join(self._perform(round_, plan, alone=True))
                 await round_.play()
@@ -182,7 +184,7 @@ class Runner:
             history=rig.history,
             service_starts=rig.service_starts,
             seconds=rig.history.now(),
-            notes=[*(note for result in results for note in result.stale), *self._notes()],
+            notes=[*(note for result in results for note in result.stale), *notes_on(rig.history, rig.config, results)],
             stopped=presentable(stopped.reason) if stopped else "",
             stopped_detail="\n".join(map(presentable, stopped.detail.splitlines())) if stopped else "",
         )
@@ -206,22 +208,6 @@ class Runner:
             if (lacking := unmet(experiment.needs, subject))
         ]
         return replace(result, notes=(*result.notes, *left_out))
-
-    def _notes(self) -> Iterator[str]:
-        history = self._rig.history
-        calls = (history.events[routed.call] for routed in only(Routed, history.events) if routed.unfaked)
-        for provider, route in sorted({(call.provider, call.route) for call in only(Called, calls)})[:10]:
-            yield f"The service called {route} at {provider}, which is not faked, and got an error that says so."
-        yield from (barred.reason for barred in only(Barred, history.events))
-        for name, control in history.controls.items():
-            if not (operation := self._rig.config.operations.get(name)):
-                continue
-            if any(operation.stated_policy(effect.provider) is None for effect in control.effects):
-                yield f'`operations.{name}.policy` is unstated, so "no-duplicates" was assumed. Put it in writing.'
-            if not operation.answers:
-                yield f"`operations.{name}` has no `answers`, so only the ledger's counts were judged."
-            if not control.tied:
-                yield f"The provider calls of `{name}` name no action, so its experiments ran one at a time."
 
 
 async def _try_recover(stage: Stage) -> None:

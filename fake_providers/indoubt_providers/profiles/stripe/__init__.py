@@ -35,6 +35,7 @@ PROFILE = Profile(
         oversized=ErrorKind(413, INVALID_REQUEST),
         unfaked=ErrorKind(404, INVALID_REQUEST),
         internal=ErrorKind(500, "api_error"),
+        declined=ErrorKind(402, "card_error", "card_declined"),
     ),
     max_body_bytes=2**20,
     dialect=StripeDialect,
