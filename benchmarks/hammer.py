@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import groupby
 
 import psutil
@@ -25,6 +25,7 @@ BUDGET = EXAMPLES / "budget"
 WITHOUT_SWEEPS = ["grant-single-use", "settle-once", "settle-tolerance", "settle-hammer"]
 CALLERS, REPEATS = 16, 3
 MOST_STARTS, MOST_SLOWDOWN = 3, 1.5
+PLAIN_CLIENTS = {"new connections": False, "keep-alive": True}
 
 Work = list[list[list[tuple[str, bytes]]]]  # for each settlement, its bursts of (step, body)
 
@@ -37,7 +38,11 @@ class Cost:
     postgres: float
 
     def __sub__(self, earlier: "Cost") -> "Cost":
-        return Cost(*(now - then for now, then in zip(vars(self).values(), vars(earlier).values(), strict=True)))
+        return Cost(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
 
 
 def so_far() -> Cost:
@@ -120,19 +125,24 @@ def main() -> None:
     for _ in range(REPEATS):
         cost, work = by_harness()
         costs["indoubt"].append(cost)
-        costs["minimal client"].append(by_minimal_client(work, keep_open=False))
-        costs["with keep-alive"].append(by_minimal_client(work, keep_open=True))
+        for name, keep_open in PLAIN_CLIENTS.items():
+            costs[name].append(by_minimal_client(work, keep_open))
     print(f"settle-hammer: {sum(len(burst) for item in work for burst in item):,} requests, median of {REPEATS}")
     print(f"{'seconds':16}{'wall':>8}{'client CPU':>12}{'service CPU':>13}{'PostgreSQL CPU':>16}")
-    walls = []
-    for name, each in costs.items():
-        wall, client, service, postgres = map(
-            statistics.median, zip(*(vars(one).values() for one in each), strict=True)
-        )
-        print(f"{name:16}{wall:8.2f}{client:12.2f}{service:13.2f}{postgres:16.2f}")
-        walls.append(wall)
-    print(f"indoubt over the minimal client: {walls[0] / walls[1]:.2f}, or {walls[0] / walls[2]:.2f} with keep-alive")
-    sys.exit(bool(run.exit_status) or run.service_starts > MOST_STARTS or walls[0] > MOST_SLOWDOWN * walls[1])
+    medians = {name: median(each) for name, each in costs.items()}
+    for name, cost in medians.items():
+        print(f"{name:16}{cost.wall:8.2f}{cost.client:12.2f}{cost.service:13.2f}{cost.postgres:16.2f}")
+    met = [not run.exit_status, run.service_starts <= MOST_STARTS]
+    for name in PLAIN_CLIENTS:
+        # Each against the run beside it, which shared the machine's load.
+        ratios = [ours.wall / plain.wall for ours, plain in zip(costs["indoubt"], costs[name], strict=True)]
+        slowdown, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
+        print(f"wall, indoubt over {name}: {slowdown:.2f} ({spread}), target at most {MOST_SLOWDOWN}")
+        met.append(slowdown <= MOST_SLOWDOWN)
+    share = medians["indoubt"].client / medians["indoubt"].service
+    print(f"CPU, indoubt over the service: {share:.2f}, target under 1")
+    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+    sys.exit(not all(met) or share >= 1)
 
 
 if __name__ == "__main__":

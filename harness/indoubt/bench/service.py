@@ -21,8 +21,8 @@ class Service:
         self._loop = loop
         self._secrets = Secrets()
         settings.name_secrets(self._secrets)
-        self.control: ServiceControl = ServiceControl(settings, workspace, lambda step: caller.succeeds(step))
-        caller: Caller = Caller(settings, self.control, self._secrets)
+        self.control: ServiceControl = ServiceControl(settings, workspace, lambda step: self._caller.succeeds(step))
+        self._caller: Caller = Caller(settings, self.control, self._secrets)
 
     @property
     def log(self) -> str:
@@ -48,6 +48,7 @@ class Service:
 
     def stop(self) -> None:
         self._do(self.control.stop())
+        self._do(self._caller.close())
 
     def _do(self, work: Coroutine[Any, Any, None]) -> None:
         try:

@@ -145,6 +145,7 @@ class Stage:
         for name in list(self.stores_cut_off):  # by an experiment that stopped short
             await self.switch_store(name, reachable=True)
         await self.service.stop()
+        await self.caller.close()
         self.service.record_logs(self.history)
 
 

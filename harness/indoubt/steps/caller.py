@@ -6,7 +6,7 @@ import shlex
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from indoubt.config.placeholders import fill, fill_json, names_in
@@ -17,6 +17,9 @@ from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
 from indoubt.steps.response import Response
 from indoubt_providers import Callback
+
+if TYPE_CHECKING:
+    from indoubt.steps.http import Client
 
 STEP_LIMIT = 60.0
 HANG_UP = 0.0  # as a limit: send the step, and never learn what came of it
@@ -41,6 +44,21 @@ class Caller:
         self._secrets = secrets
         self.launcher: list[str] = []  # goes before each command
         self._sessions: defaultdict[str, _Session] = defaultdict(_Session)
+        self._client: Client | None = None
+
+    @property
+    def _http(self) -> "Client":
+        if not self._client:
+            from indoubt.steps.http import Client  # slow, so not before the service is launched
+
+            self._client = Client()
+        return self._client
+
+    async def close(self) -> None:
+        """It can be used again afterwards."""
+        client, self._client = self._client, None
+        if client:
+            await client.close()
 
     async def succeeds(self, step: Step) -> bool:
         """For readiness: no login, and no shared headers that need one."""
@@ -63,13 +81,11 @@ class Caller:
 
     async def call_back(self, provider: str, sign: Callable[[str], Callback]) -> int | None:
         """As the provider, not as a principal. Gives the service's status."""
-        from indoubt.steps.http import send
-
         webhook = self._settings.config.providers[provider].webhook
         assert webhook
         url = self._url(fill(webhook.target, self._settings.values))
         callback = sign(url)
-        return (await send(webhook.method, url, callback.headers, callback.body, {}, _CALLBACK_LIMIT)).status
+        return (await self._http.send(webhook.method, url, callback.headers, callback.body, {}, _CALLBACK_LIMIT)).status
 
     def _url(self, target: str) -> str:
         return self._settings.url + target if target.startswith("/") else target
@@ -125,10 +141,8 @@ class Caller:
         self._secrets.add_named(headers)
         if announce:
             announce(f"{method} {target} {(body or b'').decode()}".rstrip())
-
-        from indoubt.steps.http import send
-
-        return await send(method, url, headers, body, session.cookies if provider_headers is None else {}, limit)
+        cookies = session.cookies if provider_headers is None else {}
+        return await self._http.send(method, url, headers, body, cookies, limit)
 
     async def _run(self, arguments: list[str], limit: float) -> Response:
         status, output, errors = await self._service.tree.run(arguments, self._settings.env, limit)

@@ -1,4 +1,4 @@
-"""One HTTP request, sent exactly once."""
+"""HTTP requests, each sent exactly once."""
 
 import asyncio
 import ssl
@@ -15,33 +15,57 @@ from indoubt.steps.response import Response
 _CONNECT_LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 10)
 
 
-async def send(
-    method: str, url: str, headers: Mapping[str, str], body: bytes | None, cookies: dict[str, str], limit: float
-) -> Response:
-    """`cookies` are sent, and updated from the reply. Redirects are replies like any other.
-
-    With a `limit` of 0, the connection is closed as soon as the request is written.
+class Client:
+    """A connection for each request. If a reused one were dropped, nobody could tell whether the service had read
+    the request, and an idle one would block a server that takes one at a time.
     """
-    if cookies:
-        headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()), **headers}
-    if not limit:
-        return await _hang_up(method, URL(url), headers, body or b"")
-    for connect_limit in _CONNECT_LIMITS:
-        try:
-            return await _exchange(
-                method, url, headers, body, cookies, aiohttp.ClientTimeout(total=limit, sock_connect=connect_limit)
-            )
-        except aiohttp.ConnectionTimeoutError:
-            continue  # nothing was sent
-        except aiohttp.ClientConnectorError as error:
-            return Response(absence=f"could not connect to {error.host}:{error.port}", delivered=False)
-        except TimeoutError:
-            return Response(absence=f"no reply within {limit:g} s")
-        except ValueError as error:
-            return Response(absence=f"could not be sent: {error}", delivered=False)
-        except aiohttp.ClientError:
-            return Response(absence="connection dropped with no reply")
-    return Response(absence="the connection was never accepted", delivered=False)
+
+    def __init__(self) -> None:
+        # No limit, or a step would spend its time in a queue here. No DNS cache, as a restart may move the service.
+        connector = aiohttp.TCPConnector(force_close=True, limit=0, use_dns_cache=False, ssl=False)
+        self._session = aiohttp.ClientSession(
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), skip_auto_headers=["Content-Type"]
+        )
+        self._session._retry_connection = False  # aiohttp would send a dropped PUT or DELETE again, unrecorded
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        cookies: dict[str, str],
+        limit: float,
+    ) -> Response:
+        """`cookies` are sent, and updated from the reply. Redirects are replies like any other.
+
+        With a `limit` of 0, the connection is closed as soon as the request is written.
+        """
+        if cookies:
+            headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()), **headers}
+        if not limit:
+            return await _hang_up(method, URL(url), headers, body or b"")
+        for connect_limit in _CONNECT_LIMITS:
+            timeout = aiohttp.ClientTimeout(total=limit, sock_connect=connect_limit)
+            try:
+                async with self._session.request(
+                    method, URL(url), headers=headers, data=body, allow_redirects=False, timeout=timeout
+                ) as reply:
+                    return await _read(reply, cookies)
+            except aiohttp.ConnectionTimeoutError:
+                continue  # nothing was sent
+            except aiohttp.ClientConnectorError as error:
+                return Response(absence=f"could not connect to {error.host}:{error.port}", delivered=False)
+            except TimeoutError:
+                return Response(absence=f"no reply within {limit:g} s")
+            except ValueError as error:
+                return Response(absence=f"could not be sent: {error}", delivered=False)
+            except aiohttp.ClientError:
+                return Response(absence="connection dropped with no reply")
+        return Response(absence="the connection was never accepted", delivered=False)
 
 
 async def _hang_up(method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Response:
@@ -59,26 +83,10 @@ async def _hang_up(method: str, url: URL, headers: Mapping[str, str], body: byte
     return Response(absence="the caller hung up")
 
 
-async def _exchange(
-    method: str,
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes | None,
-    cookies: dict[str, str],
-    timeout: aiohttp.ClientTimeout,
-) -> Response:
-    # A connection of its own: an idle one would block a server that takes one at a time.
-    connector = aiohttp.TCPConnector(force_close=True, ssl=False)
-    async with aiohttp.ClientSession(
-        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), timeout=timeout
-    ) as session:
-        session._retry_connection = False  # aiohttp would send a dropped PUT or DELETE again, unrecorded
-        async with session.request(
-            method, URL(url), headers=headers, data=body, allow_redirects=False, skip_auto_headers=["Content-Type"]
-        ) as reply:
-            content = bytearray()
-            while len(content) < MAX_OUTPUT and (chunk := await reply.content.readany()):
-                content += chunk
+async def _read(reply: aiohttp.ClientResponse, cookies: dict[str, str]) -> Response:
+    content = bytearray()
+    while len(content) < MAX_OUTPUT and (chunk := await reply.content.readany()):
+        content += chunk
     for name, cookie in reply.cookies.items():
         if cookie.value and cookie["max-age"] != "0":
             cookies[name] = cookie.coded_value

@@ -4,10 +4,20 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 from indoubt.config.steps import Capture, Step
+
+if TYPE_CHECKING:
+    from jsonpath_rfc9535 import JSONPathQuery
+
+
+@cache
+def _query(path: str) -> "JSONPathQuery":
+    import jsonpath_rfc9535
+
+    return jsonpath_rfc9535.compile(path)
 
 
 @dataclass
@@ -50,9 +60,7 @@ class Response:
         if capture.regex:
             found = re.search(capture.regex, self.body, re.MULTILINE)
             return found and found[1 if found.re.groups else 0]
-        import jsonpath_rfc9535
-
-        node = jsonpath_rfc9535.find_one(capture.path or "$", self.json)
+        node = _query(capture.path or "$").find_one(self.json)
         return None if node is None else node.value
 
     def __str__(self) -> str:
