@@ -1,10 +1,13 @@
 """The installed command, on copies of the examples."""
 
+import json
 import os
 import shutil
 import subprocess
 import time
 from pathlib import Path
+
+from indoubt import FIVE_CHECKS
 
 ROOT = Path(__file__).parent.parent
 BROKEN_SHOP = ROOT / "workshop/indoubt_workshop/shop"
@@ -31,11 +34,12 @@ def edit(file, *replacements):
 
 
 def example(folder, *replacements, name="refusing", toxiproxy=False):
-    """A copy of an example's config, with each (old, new) replaced."""
+    """A copy of an example's config, with each (old, new) replaced. Without `toxiproxy`, only the five checks."""
     shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True)
     config = folder / "indoubt.toml"
     if not toxiproxy:
         edit(config, ("[providers.", "[gate]\ntoxiproxy = false\n\n[providers."))
+        config.write_text(f"only = {json.dumps(FIVE_CHECKS)}\n{config.read_text()}")
     return edit(config, *replacements)
 
 

@@ -50,6 +50,10 @@ class KeyRules:
             key = re.sub(r"\\(.)", r"\1", inner[1])
         return key or None
 
+    def in_flight_refusal(self, key: str) -> Refusal:
+        message = f"A request with the idempotency key '{key}' is still in progress. Try again later."
+        return Refusal(self.in_flight_error, message)
+
     def honoured_on(self, route: str, method: str) -> bool:
         return method in self.methods and (self.routes is None or route in self.routes)
 
@@ -93,8 +97,7 @@ class KeyStore:
         if earlier.reply is None:
             if rules.in_flight == "executed":
                 return None
-            message = f"A request with the idempotency key '{call.key}' is still in progress. Try again later."
-            raise Refusal(rules.in_flight_error, message)
+            raise rules.in_flight_refusal(call.key)
         if call.now - earlier.since >= earlier.window:
             return self._hold(claim)
         if earlier.fingerprint != claim.fingerprint:
@@ -122,6 +125,10 @@ class KeyStore:
         slot = self._slot(call, route)
         if (claim := self._claims.get(slot)) and claim.reply:
             del self._claims[slot]
+
+    def forget_all(self) -> None:
+        """Requests in flight keep theirs."""
+        self._claims = {slot: claim for slot, claim in self._claims.items() if claim.reply is None}
 
     def _slot(self, call: Call, route: str) -> tuple[str, ...]:
         account = call.request.headers.get(self._rules.account_header or "", "")

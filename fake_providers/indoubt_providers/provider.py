@@ -114,6 +114,22 @@ class Provider:
         refusal = Refusal(errors.declined or errors.malformed, "The request was declined.")
         return self._record(self._decode(request), Outcome(self._dialect.refuse(refusal))).reply
 
+    def forget_keys(self) -> None:
+        """As when their window has run out, with no move of the clock."""
+        if self._keys:
+            self._keys.forget_all()
+
+    def server_error(self) -> Reply:
+        return self._internal_error("Something went wrong on our side.")
+
+    def busy(self, reading: Reading) -> Reply | None:
+        """What a repeat gets while its first request is in flight. None where it would not be turned away."""
+        rules = self.profile.keys
+        if not (self._keys and rules and reading.key and rules.in_flight == "rejected"):
+            return None
+        honoured = rules.honoured_on(reading.route, reading.route.split()[0])
+        return self._dialect.refuse(rules.in_flight_refusal(reading.key)) if honoured else None
+
     def sign(self, notice: Notice, url: str) -> Callback:
         """Signed afresh and by real time, which is the receiver's: verifiers refuse an old or a future stamp."""
         return self._dialect.sign(notice, url, self.profile.webhook_secret, time.time())
@@ -179,7 +195,7 @@ class Provider:
             _log.exception("The fake %s failed on %s", self.profile.name, route.name)
             sent = self._internal_error(f"A bug in indoubt's fake {self.profile.name}: {bug!r}.")
         if server_error and result is not None:
-            sent = self._internal_error("Something went wrong on our side.")
+            sent = self.server_error()
         if self._keys and claim:
             self._keys.settle(claim, result=result, sent=sent)
         if self._keys and call.frees_key_on:

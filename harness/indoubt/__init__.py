@@ -40,11 +40,14 @@ if TYPE_CHECKING:
     from indoubt.scenario import COMMITS as COMMITS
     from indoubt.scenario import KEY as KEY
     from indoubt.scenario import KILL as KILL
+    from indoubt.scenario import MOVED_CLOCK as MOVED_CLOCK
     from indoubt.scenario import RESOLVE as RESOLVE
     from indoubt.scenario import STATUS as STATUS
+    from indoubt.scenario import TIMEOUT as TIMEOUT
     from indoubt.scenario import TOXIPROXY as TOXIPROXY
     from indoubt.scenario import WEBHOOK as WEBHOOK
     from indoubt.scenario import Need as Need
+    from indoubt.scenario import Phase as Phase
     from indoubt.scenario import Scenario as Scenario
     from indoubt.scenario import Subject as Subject
     from indoubt.vocabulary import FIVE_CHECKS as FIVE_CHECKS
@@ -69,7 +72,8 @@ _NAMES_BY_MODULE = {
     "judge.story": "Story",
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
-    "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TOXIPROXY WEBHOOK Need Scenario Subject",
+    "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TIMEOUT TOXIPROXY WEBHOOK "
+    "MOVED_CLOCK Need Phase Scenario Subject",
     "vocabulary": "FIVE_CHECKS Answer Damage Policy Resolution Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -19,6 +19,9 @@ def select(
 ) -> list[tuple[Scenario, Subject]]:
     """Each scenario with each operation that it concerns. `only` holds "scenario" or "scenario:operation"."""
     installed = installed_scenarios()
+    require_known(config.document.only, [*installed, *(scenarios or ())], f"{config.path}: only")
+    if scenarios is None and not only and config.document.only:
+        only = [*config.document.only, *config.document.require]
     scenarios = installed if scenarios is None else scenarios
     require_known(config.document.require, [*installed, *scenarios], f"{config.path}: require")
     listed = (entry.scenario for entry in config.document.known)
@@ -27,7 +30,8 @@ def select(
     for scenario_id, _, operation in (name.partition(":") for name in only):
         require_known([scenario_id], scenarios, "--only")
         if operation and operation not in config.subjects:
-            raise ConfigError(f"--only: no operation is called `{operation}`; {nearest(operation, config.subjects)}")
+            hint = nearest(operation, config.subjects)
+            raise ConfigError(f"--only: no operation, grant or settlement is called `{operation}`; {hint}")
     wanted = set(only)
     return [
         (scenario, subject)

@@ -29,6 +29,7 @@ class Subject:
     name: str
     config: Config
     effects: list[Expected] = field(default_factory=list)  # of a clean action; empty until the control run
+    is_queued: bool = False  # a clean `submit` answers `accepted`
 
     @property
     def kind(self) -> str:
@@ -82,6 +83,7 @@ def _acts_by_command(subject: Subject) -> bool:
 
 
 CLOCK = Need("`service.clock`", lambda subject: subject.config.service.clock)
+TIMEOUT = Need("`service.timeout`", lambda subject: subject.config.service.timeout)
 STATUS = Need("a `status` step", lambda subject: subject.operation.status)
 ANSWERS = Need("an `answers` table", lambda subject: subject.operation.answers)
 RESOLVE = Need("a `resolve` step", lambda subject: subject.operation.resolve)
@@ -113,6 +115,19 @@ def unmet(needs: Iterable[Need], subject: Subject) -> str:
 
 
 @dataclass(frozen=True)
+class Phase:
+    """Experiments that may run with each other, and with no others. Phases take turns on one service."""
+
+    name: str
+    spoils: bool = False  # no other phase may follow it on that service
+    one_by_one: bool = False
+    short_window: bool = False  # on a fresh service that is told of a short window, which runs out while it is down
+
+
+MOVED_CLOCK = Phase("the clock moves", spoils=True)
+
+
+@dataclass(frozen=True)
 class Experiment:
     name: str
     script: Script
@@ -120,6 +135,7 @@ class Experiment:
     cases: Callable[[Subject], Iterable[str]]
     needs: tuple[Need, ...]
     alone: bool = False
+    phase: Phase | None = None
 
 
 @dataclass
@@ -138,10 +154,11 @@ class Scenario:
         needs: tuple[Need, ...] = (),
         *,
         alone: bool = False,
+        phase: Phase | None = None,
     ) -> Callable[[S], S]:
         """Declares `async def script(action)` or `script(action, case)`. Each case runs on an action of its own.
 
-        With `alone` it gets a fresh service to itself, as it must if it moves the clock or upsets a store.
+        One that would disturb others, as by moving the clock, needs a `phase`, or with `alone` a service to itself.
         """
 
         def declare(script: S) -> S:
@@ -149,7 +166,8 @@ class Scenario:
             fixed = tuple(cases) if isinstance(cases, Iterable) else ()
             cases_of = (lambda _: fixed) if isinstance(cases, Iterable) else cases
             run: Script = script if takes_case else lambda action, _: script(action)
-            self.experiments.append(Experiment(script.__name__.replace("_", " "), run, check, cases_of, needs, alone))
+            name = script.__name__.replace("_", " ")
+            self.experiments.append(Experiment(name, run, check, cases_of, needs, alone, phase))
             return script
 
         return declare

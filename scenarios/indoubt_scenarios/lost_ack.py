@@ -1,9 +1,7 @@
 """Lose the ack on the wire, with the service alive. Its error handling must be as honest as its recovery."""
 
-from indoubt import TOXIPROXY, Action, Damage, Need, Scenario, World
+from indoubt import TIMEOUT, TOXIPROXY, Action, Damage, Need, Scenario, World
 from indoubt_scenarios.retrying import ends_well, retry_online
-
-TIMEOUT = Need("`service.timeout`", lambda subject: subject.config.service.timeout)
 
 scenario = Scenario(
     "lost-ack",

@@ -19,7 +19,8 @@ from indoubt import (
 )
 
 scenario = Scenario(
-    "stable-keys", "A resend keeps its provider key, no two actions share one, and what is done is not sent again."
+    "stable-keys",
+    "No resend acts again under another key, no two actions share one, and what is done is not sent again.",
 )
 
 OTHER = "another action"

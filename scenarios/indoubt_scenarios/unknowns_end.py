@@ -2,7 +2,21 @@
 
 from collections.abc import Iterator
 
-from indoubt import ANSWERS, CLOCK, STATUS, Action, Finding, Need, Scenario, Skip, Story, World, outcome
+from indoubt import (
+    ANSWERS,
+    CLOCK,
+    MOVED_CLOCK,
+    STATUS,
+    Action,
+    Finding,
+    Need,
+    Scenario,
+    Skip,
+    Story,
+    Subject,
+    World,
+    outcome,
+)
 
 HORIZON = Need("`horizon`", lambda subject: subject.operation.horizon)
 
@@ -22,17 +36,23 @@ def is_decided(story: Story) -> Iterator[Finding]:
     yield from outcome(story)
     due = story.answer(DUE)
     if due.answer.undecided and story.final and story.final.answer.undecided:
-        by = "Past its horizon" if story.asked("clock") else "After `recover` has asked the provider"
+        by = (
+            "Past its horizon"
+            if story.began.experiment == "past the horizon"
+            else "After `recover` has asked the provider"
+        )
         message = f"{by}, the action is still `{due.answer}` ({story.case})."
         fix = "Reconcile each unknown against the provider's records, and decide it on a conclusive answer."
-        yield story.finding("stuck", message, story.asked("clock"), due, fix=fix)
+        yield story.finding("stuck", message, due, fix=fix)
 
 
 def is_reconciled(story: Story) -> Iterator[Finding]:
     due = story.answer(DUE)
     assert story.fault
     if due.answer.undecided and not story.asked_provider(after=story.reply("submit") or story.fault):
-        raise Skip("`recover` leaves unknowns to an operator. If they must end by themselves, state a `horizon`.")
+        raise Skip(
+            "`recover` leaves unknowns to an operator. To test their end, it needs `horizon` and `service.clock`."
+        )
     yield from is_decided(story)
 
 
@@ -41,7 +61,7 @@ async def make_unknown(action: Action, world: str) -> None:
         await action.submit_into_outage()
 
 
-@scenario.experiment(is_decided, cases=World, needs=(HORIZON, CLOCK), alone=True)
+@scenario.experiment(is_decided, cases=World, needs=(HORIZON, CLOCK), phase=MOVED_CLOCK)
 async def past_the_horizon(action: Action, world: str) -> None:
     await make_unknown(action, world)
     assert action.subject.operation.horizon
@@ -50,8 +70,13 @@ async def past_the_horizon(action: Action, world: str) -> None:
     await action.status(DUE, until=lambda answer: not answer.undecided)
 
 
-# Only this world: a careful service may leave an empty lookup to an operator.
-@scenario.experiment(is_reconciled, cases=lambda subject: [World.APPLIED] * (not subject.operation.horizon))
+def by_recover(subject: Subject) -> list[World]:
+    """Only one world: a careful service may leave an empty lookup to an operator."""
+    service = subject.config.service
+    return [World.APPLIED] if service.recover and not (subject.operation.horizon and service.clock) else []
+
+
+@scenario.experiment(is_reconciled, cases=by_recover)
 async def recovered(action: Action, world: str) -> None:
     await make_unknown(action, world)
     await action.quiet()

@@ -96,7 +96,7 @@ def test_hostile_text_is_text_in_markdown(broken):
     kinds = [token.type for token in found]
     assert not {"html_inline", "html_block", "link_open", "image"} & set(kinds)
     assert all(kinds.count(kind) == plain.count(kind) for kind in ("td_open", "strong_open"))
-    assert kinds.count("heading_open") == plain.count("heading_open") + 1  # the notes
+    assert kinds.count("heading_open") == plain.count("heading_open")
     assert any(MARKUP in token.content for token in found if token.type == "text")
 
 

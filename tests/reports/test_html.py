@@ -72,7 +72,7 @@ def test_known_and_skipped_are_explained(show, broken):
     assert page.locator("#checks .badge").all_inner_texts() == ["known", "known", "pass", "pass", "known"]
     assert [REASON in words for words in page.locator(".accepted").all_inner_texts()] == [True] * 3
     page = show(to_html(skipped(broken, ["retry-unknown"])))
-    assert "It needs status. It is required." in page.locator("#result-2").inner_text()
+    assert "It needs status. It is required by require or --strict." in page.locator("#result-2").inner_text()
 
 
 def test_markup_in_a_real_reply_and_log_is_shown_as_text(show, tmp_path):

@@ -5,6 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from verdicts.reading import FIVE, ONCE
+
 MAIN = shlex.join([sys.executable, "-S", str(Path(__file__).parent / "till" / "main.py")])
 ANSWERS = {
     "refused_unknown": ["refused"],
@@ -45,6 +47,7 @@ def write_config(folder, traits="", *, quiet=0.4, timeout=10, lag=1, fields=None
     window = {} if "keyed" in names else {"window": "none"}
     start = {} if "command" in names else {"start": MAIN + " serve {port}"}
     document = {
+        "only": [*FIVE, ONCE],
         "service": start | {"quiet": f"{quiet}s", "timeout": f"{timeout}s"},
         "gate": {"toxiproxy": False},
         "env": {"TRAITS": traits, "DB": "{data_dir}/till.db", "LAG": "{stripe.lag}"},

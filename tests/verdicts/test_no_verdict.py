@@ -96,7 +96,12 @@ def test_a_very_short_timeout_gives_no_wrong_verdict(traits, never, stated, tmp_
 
 
 def test_no_omissions_allows_a_resend_after_a_kill_that_missed(tmp_path, monkeypatch):
-    monkeypatch.setattr("indoubt.runner.crash._why_missed", lambda crash: indoubt.Inconclusive("It came too late."))
+    async def missing(stage, held):
+        await stage.kill()
+        for crash in held:
+            crash.miss = indoubt.Inconclusive("It came too late.")
+
+    monkeypatch.setattr("indoubt.runner.crash._kill", missing)
     run = indoubt.run(write_config(tmp_path, "queue requeues", policy="no-omissions"), only=[CRASH])
     assert_alone(run, CRASH, "inconclusive", "too late")
 

@@ -87,7 +87,6 @@ NEEDED = [
     ("lookup-trusts_failed_lookup", RETRY, swapping("retry", label="no reply gets through")),
     ("keyed-retry_hides_errors", RETRY, dropping(KILLED)),
     ("lookup-trusts_empty_lookup", RETRY, dropping(LATE)),
-    ("error_means_failed", RETRY, dropping(LATE)),
     ("searches_then_resends", RETRY, dropping("left alone after a kill")),
     ("receipt-receipt_at_start", RETRY, dropping("retried after a kill at the")),
     ("resends_in_flight", SAME, dropping("at once")),

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ def _demo(_: argparse.Namespace) -> int:
         terminal.say(f"  The {version} one {behaviour}.")
     terminal.say()
 
-    run = partial(indoubt.run, only=indoubt.FIVE_CHECKS)
+    run = indoubt.run
     # The shops need nothing from the user's environment, and `python3` is then the one that runs indoubt.
     environ = {name: value for name, value in os.environ.items() if name.endswith("LIBRARY_PATH")}
     environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

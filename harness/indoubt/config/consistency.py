@@ -105,7 +105,7 @@ def _known(config: Config) -> Iterator[Problem]:
     for index, entry in enumerate(config.document.known):
         if entry.subject and entry.subject not in config.subjects:
             hint = nearest(entry.subject, config.subjects)
-            yield f"known[{index}].subject", f"no operation is called `{entry.subject}`; {hint}"
+            yield f"known[{index}].subject", f"no operation, grant or settlement is called `{entry.subject}`; {hint}"
         for kind in entry.kind:
             if entry.scenario in FIVE_CHECKS and kind not in FINDING_KINDS:  # a user's scenario has kinds of its own
                 yield f"known[{index}].kind", f"no finding is of the kind `{kind}`; {nearest(kind, FINDING_KINDS)}"

@@ -163,6 +163,7 @@ class Known(Table):
 
 class Document(Table):
     require: OneOrMore[str] = []
+    only: OneOrMore[str] = []
     parallel: bool | None = None
     known: OneOrMore[Known] = []
     service: Service = Field(default_factory=Service)

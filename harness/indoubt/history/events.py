@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from indoubt.vocabulary import Answer, Damage, Policy
+from indoubt.vocabulary import Answer, Policy
 
 
 @dataclass(kw_only=True, slots=True)
 class Event:
     seq: int = 0  # its place in the history
     at: float = 0.0  # seconds since the run began
-    round: int = 0  # each round has a fresh service and fresh providers
+    round: int = 0  # each fresh service, and each phase on it, begins one
     action: int | None = None  # None: it concerns the whole round, or is a call that no action owns
 
 
@@ -95,6 +95,7 @@ class Routed(Event):
     error: str = ""
     replayed: bool = False
     unfaked: bool = False
+    instead: str = ""  # what the service got in place of the provider's reply
 
 
 @dataclass(kw_only=True, slots=True)
@@ -130,9 +131,11 @@ class CalledBack(Event):
 
 
 @dataclass(kw_only=True, slots=True)
-class Damaged(Event):
-    type: Literal["damaged"] = "damaged"
-    how: Damage
+class Struck(Event):
+    """Something was done to the action besides its steps."""
+
+    type: Literal["struck"] = "struck"
+    how: str
 
 
 @dataclass(kw_only=True, slots=True)
@@ -166,6 +169,7 @@ class Turn(StrEnum):
     CUT_OFF = "provider cut off"
     ONLINE = "provider back"
     QUIET = "quiet period over"
+    EXPIRED = "the window runs out, and the provider forgets its keys"
     PREPARED = "prepared"
     FAULTED = "fault landed"
 
@@ -216,6 +220,11 @@ class Expected:
     recipient: str | None  # an address, OWN_ADDRESS, or None for any
     count: int
     policy: Policy
+    stand_ins: tuple[str, ...] = ()  # other providers, to which the service may fall back
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        return self.provider, *self.stand_ins
 
     def __str__(self) -> str:
         return f"{self.provider} {self.kind}" + (f" to {self.recipient}" if self.recipient else "")
@@ -249,7 +258,7 @@ AnyEvent = (
     | Noted
     | Ended
     | CalledBack
-    | Damaged
+    | Struck
     | StoreSwitched
     | Interrupted
     | Barred

@@ -54,8 +54,8 @@ class History:
             self.controls[event.operation] = event
         elif event.action is None:
             self._by_round[event.round].append(event)
-        else:
-            self._by_action[event.action].append(event)
+        elif not (own := self._by_action[event.action]) or own[0].round == event.round:
+            own.append(event)  # what a later round does to an action is no part of its experiment
 
 
 def only(kind: type[E], events: Iterable[Event]) -> Iterator[E]:

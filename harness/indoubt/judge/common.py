@@ -31,7 +31,9 @@ def _left_in_doubt(story: Story) -> bool:
 
 def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") -> Finding:
     keys = {effect.key for effect in effects}
-    if keys == {None}:
+    if len(providers := dict.fromkeys(effect.provider for effect in effects)) > 1:
+        cause = "as the service fell back from one to the other"
+    elif keys == {None}:
         cause = "with no idempotency key"
     elif len(keys) > 1:
         cause = "under different idempotency keys"
@@ -43,7 +45,7 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
     due = f" where {allowed} were due" if allowed > 1 else ""
     return story.finding(
         "duplicate",
-        f"{when or 'For one action'}, {first.provider} {verb} {times}{due} ({first.summary}), {cause}.",
+        f"{when or 'For one action'}, {' and '.join(providers)} {verb} {times}{due} ({first.summary}), {cause}.",
         *effects,
         *(story.prompt_of(effect.call) for effect in effects[1:3]),
         fix=_fix_for_duplicate(story, effects[allowed if allowed < len(effects) else -1]),

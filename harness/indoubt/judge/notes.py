@@ -35,7 +35,8 @@ def notes_on(history: History, config: Config, results: Sequence[Result]) -> Ite
 
 def _policy(control: Controlled, stated: bool, results: Sequence[Result]) -> str:
     policies = {effect.provider: effect.policy for effect in control.effects}
-    kinds = {finding.kind for result in results for finding in result.findings}
+    findings = (finding for result in results if result.scenario != "saved-reply" for finding in result.findings)
+    kinds = {finding.kind for finding in findings}  # a saved reply is a promise of its own
     tried = any((result.scenario, result.verdict) == ("retry-unknown", Verdict.PASS) for result in results)
     broken = any(kinds & _BREACHES[policy] for policy in policies.values())
     named = ", ".join(f'"{policy}"' + f" at {provider}" * (len(policies) > 1) for provider, policy in policies.items())

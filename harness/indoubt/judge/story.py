@@ -12,7 +12,6 @@ from indoubt.history.events import (
     Began,
     Called,
     CalledBack,
-    Damaged,
     Ended,
     Event,
     Expected,
@@ -20,6 +19,7 @@ from indoubt.history.events import (
     Happened,
     Replied,
     Routed,
+    Struck,
     Turn,
 )
 from indoubt.history.log import History, only
@@ -35,7 +35,7 @@ _MOST_STEPS_SHOWN = 5
 
 def is_like(effect: Acted, expected: Expected) -> bool:
     """An alert to an operator is not another copy of the customer's email."""
-    if effect.preparing or (effect.provider, effect.kind) != (expected.provider, expected.kind):
+    if effect.preparing or effect.kind != expected.kind or effect.provider not in expected.providers:
         return False
     return expected.recipient in (None, recipient_role(effect))
 
@@ -220,7 +220,8 @@ class Story:
         kill = kill if kill and (self.kill or kill.seq < until) else None
         ready = kill and self.turn(Turn.READY, kill)
         online = kill and self.turn(Turn.ONLINE, kill)
-        events = [submit, *routes[:1], *late, kill, ready, online if online and online.seq < until else None]
+        expiry = kill and self.turn(Turn.EXPIRED, kill)
+        events = [submit, *routes[:1], *late, kill, expiry, ready, online if online and online.seq < until else None]
         callbacks = [callback for callback in self.callbacks if callback.seq < until]
         # The last steps before it, and any `not_applied` that invited them.
         steps = [step for step in only(Asked, self.events) if step.step not in _ONLOOKING and step.seq < until]
@@ -228,5 +229,5 @@ class Story:
             one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
         ]
         return filter(
-            None, [*events, *only(Damaged, self.events), *callbacks[-3:], *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]]
+            None, [*events, *only(Struck, self.events), *callbacks[-3:], *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]]
         )

@@ -10,7 +10,6 @@ from indoubt.history.events import (
     Began,
     Called,
     CalledBack,
-    Damaged,
     Event,
     Fate,
     Happened,
@@ -18,6 +17,7 @@ from indoubt.history.events import (
     Replied,
     Routed,
     StoreSwitched,
+    Struck,
     Turn,
 )
 from indoubt.history.log import History, only
@@ -82,10 +82,13 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
             return "service", f"calls {printable(event.provider)}: {quoted(event.route)}, {key_of(event)}"
         case Routed():
             call = next(only(Called, [history.events[event.call]]))
-            return "gate", f"{quoted(call.route)}: {_FATES[event.fate]}"
+            fate = _FATES[event.fate]
+            if event.instead:
+                fate = f"{fate.partition(';')[0]}; the service gets {event.instead}"
+            return "gate", f"{quoted(call.route)}: {fate}"
         case Acted():
             return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}"
-        case Damaged():
+        case Struck():
             return "gate", event.how
         case StoreSwitched():
             return "gate", store_turn(event)
@@ -94,9 +97,7 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
         case CalledBack():
             return "gate", f"{printable(event.provider)} calls back with {event.notice}: {event.status or 'no reply'}"
         case Happened():
-            return "gate" if event.what in (Turn.CUT_OFF, Turn.ONLINE) else "service", _TURNS.get(
-                event.what, event.what
-            )
+            return "service" if event.what in (Turn.KILLED, Turn.READY) else "gate", _TURNS.get(event.what, event.what)
     return "indoubt", type(event).__name__.lower()
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from indoubt.errors import Skip
 from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
-from indoubt.history.events import Expected, Happened, Turn
+from indoubt.history.events import Expected
 from indoubt.judge.story import BYSTANDER, FINAL
 from indoubt.runner.actor import Actor
 from indoubt.runner.control import effects_before_last_call
@@ -61,7 +61,7 @@ class Action(ProviderTrouble):
             limit = min(0.1 + 2 * actor.latency, (self._stage.spec.timeout or 2) / 2)
             await actor.wait_for(lambda: all_arrived() or gave_up(), limit)
             if gave_up():  # the hold outlasted the service's timeout, and so became a fault
-                self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+                actor.note_fault()
         finally:
             hold.release(answer=True)
             del self._stage.board.faults[actor.number]

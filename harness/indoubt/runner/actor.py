@@ -11,7 +11,7 @@ from indoubt.config.model import Operation
 from indoubt.config.placeholders import Unfilled, as_text
 from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive, Skip, Unanswerable
-from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Turn
+from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Struck, Turn
 from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage
 from indoubt.scenario import Subject
@@ -47,6 +47,7 @@ class Actor:
         self.table = subject.table
         self.item = 0
         self._alone = alone
+        self.in_phase = False
         self._items = itertools.count(1)
         self.number = next(stage.rig.action_numbers)
         self.values = stage.rig.mint.fresh()
@@ -80,6 +81,16 @@ class Actor:
     def require_alone(self, deed: str) -> None:
         if not self._alone:
             raise Unanswerable(f"An experiment that {deed} must be declared with `alone=True`.")
+
+    def require_apart(self, deed: str) -> None:
+        if not (self._alone or self.in_phase):
+            raise Unanswerable(f"An experiment that {deed} must be declared with a `phase` or with `alone=True`.")
+
+    def note_fault(self, how: str = "") -> None:
+        """Its fault has landed."""
+        self.stage.history.record(Happened(action=self.number, what=Turn.FAULTED))
+        if how:
+            self.stage.history.record(Struck(action=self.number, how=how))
 
     @property
     def operation(self) -> Operation:

@@ -100,6 +100,7 @@ class Control:
 
     def _expected(self, first: "_Groups", second: "_Groups") -> list[Expected]:
         expected: dict[tuple[str, str, str | None], Expected] = {}
+        used = {group[:2] for group in (*first, *second)}
         for (provider, kind, recipient), fingerprints in first.items():
             if (provider, kind, recipient) not in second:
                 if not any(group[:2] == (provider, kind) and group not in first for group in second):
@@ -108,7 +109,8 @@ class Control:
                 fingerprints = {one for group, ones in first.items() if group[:2] == (provider, kind) for one in ones}
             # Two effects that are alike in everything are a duplicate even here.
             policy = self.subject.operation.stated_policy(provider) or Policy.NO_DUPLICATES
-            expected[provider, kind, recipient] = Expected(provider, kind, recipient, len(fingerprints), policy)
+            spare = tuple(name for name in self.subject.config.providers if (name, kind) not in used)
+            expected[provider, kind, recipient] = Expected(provider, kind, recipient, len(fingerprints), policy, spare)
         return list(expected.values())
 
     async def _prepared(self) -> Actor:
@@ -125,6 +127,7 @@ class Control:
         if actor.before_submit and actor.before_submit.reply.answer is Answer.APPLIED:
             self._fail(f"`status` says `applied` before `submit`. Change `{self._key}.answers.applied` or `.status`.")
         submit = await actor.perform("submit")
+        self.subject.is_queued = submit.reply.answer is Answer.ACCEPTED
         effect = await self._effect(actor, submit)
         self._latency = max(self._latency, effect.at - submit.asked.at)
         if self.subject.operation.answers:

@@ -3,7 +3,6 @@
 import asyncio
 
 from indoubt.errors import Inconclusive
-from indoubt.history.events import Happened, Turn
 from indoubt.runner.holds import GAVE_UP, Held, hold_together
 from indoubt.runner.stage import Stage
 from indoubt.waiting import poll
@@ -22,6 +21,7 @@ async def crash_together(stage: Stage, crashes: list[Held]) -> None:
     stage.rig.progress(f"holding {len(crashes)} call{'s' * (len(crashes) > 1)} to kill the service")
     try:
         if landed := await hold_together(stage, crashes):
+            await asyncio.gather(*(crash.before_kill() for crash in landed if crash.before_kill))
             await _kill(stage, landed)
     finally:
         for crash in crashes:
@@ -39,7 +39,7 @@ async def _kill(stage: Stage, held: list[Held]) -> None:
     """A call also drops when the service gives up on it, and that must not pass for the kill."""
     waiting = [crash for crash in held if not crash.dispatch.answered]
     for crash in held:
-        stage.history.record(Happened(action=crash.action, what=Turn.FAULTED))
+        crash.dispatch.actor.note_fault()
     stage.cut_off()
     # A `kill` command or an engine takes its time, so the calls must be seen to drop before `timeout` could drop them.
     timeout = stage.spec.timeout if stage.spec.kill or stage.spec.in_containers else None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from indoubt.errors import Inconclusive
 from indoubt.gate.switchboard import Call, Fault
-from indoubt.history.events import OWN_ADDRESS, Expected, Happened, Turn
+from indoubt.history.events import OWN_ADDRESS, Expected
 from indoubt.judge.story import is_like
 from indoubt.runner.actor import Actor, Performed
 from indoubt.vocabulary import Answer
@@ -41,7 +41,7 @@ class Dispatch:
         if not has_landed():
             await self.finish(0)
             raise self.never_sent()
-        actor.stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+        actor.note_fault()
 
     @property
     def answered(self) -> bool:

@@ -1,7 +1,7 @@
 """Holding one provider call for each of several actions, as many as the service can have in flight."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from indoubt.errors import Inconclusive
@@ -25,6 +25,7 @@ class Held:
     dispatch: Dispatch
     hold: Hold
     afterwards: Fault | None  # what the action's later calls meet
+    before_kill: Callable[[], Awaitable[None]] | None = None
     miss: Inconclusive | None = None
 
     @property

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, contextmanager
 from indoubt.config.placeholders import as_text
 from indoubt.errors import Moot
 from indoubt.gate.faults import Decline, Outage
-from indoubt.history.events import Happened, Replied, Turn
+from indoubt.history.events import Replied
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.round import Need
 from indoubt.runner.stepping import Stepping
@@ -34,7 +34,7 @@ class ProviderTrouble(Stepping):
                 answer = (await actor.status_until(lambda now: now is not Answer.ACCEPTED, "", limit)).answer
         if answer is Answer.ACCEPTED:  # a refused connection leaves no trace at the gate
             raise Moot("Not tried: a refused connection, as the service gave no sign of having met it.")
-        self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+        actor.note_fault()
 
     @contextmanager
     def outage(self, world: str = World.APPLIED) -> Iterator[None]:
@@ -56,7 +56,7 @@ class ProviderTrouble(Stepping):
             await actor.wait_for(lambda: outage.struck > so_far, actor.reach)
         if outage.struck == so_far:
             raise Dispatch(actor, self.subject.effects[0]).never_sent()
-        self._stage.history.record(Happened(action=actor.number, what=Turn.FAULTED))
+        actor.note_fault()
 
     async def list_unknowns(self, crowd: Sequence["ProviderTrouble"]) -> Replied:
         """Performs `unknowns`. Its reply's `captured["items"]` are the siblings that the whole output names."""

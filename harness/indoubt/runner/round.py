@@ -13,7 +13,7 @@ from typing import Any
 from indoubt.errors import Inconclusive
 from indoubt.judge.trials import our_bug
 from indoubt.runner.crash import KILL_MISSED, crash_together
-from indoubt.runner.holds import Crowded, Held
+from indoubt.runner.holds import Crowded, Held, hold_together
 from indoubt.runner.stage import Stage
 from indoubt.runner.wire import Mishap, damage_together
 from indoubt.vocabulary import Damage
@@ -24,13 +24,15 @@ class Need(Enum):
     QUIET = auto()  # a quiet period
     FLOOR = auto()  # to be the only one that acts, until it parks again
     WIRE = auto()  # the wire to itself, to have its reply damaged
+    HOLD = auto()  # its call held, with no kill
     LAST_FLOOR = auto()  # the floor once no kill is to come, so that the last quiet period serves it too
     CLOSE = auto()  # every fault lifted and a last quiet period
     BRINK = auto()  # a kill with its call held; nothing is held until everyone is ready
     RESTART = auto()
+    CLOCK = auto()  # to move the clock; whoever wants the earliest time goes first
 
 
-_BLOCKED_BY_LEASES = (Need.ONLINE, Need.FLOOR, Need.WIRE, Need.LAST_FLOOR, Need.CLOSE, Need.BRINK)
+_BLOCKED_BY_LEASES = (Need.ONLINE, Need.FLOOR, Need.WIRE, Need.HOLD, Need.LAST_FLOOR, Need.CLOSE, Need.BRINK)
 _MOST_HELD = 256
 _MOST_HELD_COMMANDS = 24
 
@@ -40,6 +42,7 @@ class _Parked:
     need: Need
     woken: asyncio.Future[None]
     held: Held | None
+    until: float
 
 
 class Round:
@@ -50,7 +53,7 @@ class Round:
         self._tasks: set[asyncio.Task[None]] = set()
         self._parked: list[_Parked] = []
         self._changed = asyncio.Event()
-        self._broken: Inconclusive | None = None
+        self.broken: Inconclusive | None = None
         self._wire_used = False
         commands = any(operation.submit.run for operation in stage.rig.config.operations.values())
         self._capacity = _MOST_HELD_COMMANDS if commands else _MOST_HELD
@@ -60,12 +63,12 @@ class Round:
         self._tasks.add(task)
         task.add_done_callback(lambda _: self._changed.set())
 
-    async def park(self, need: Need, held: Held | None = None) -> None:
-        if self._broken:
-            raise self._broken
+    async def park(self, need: Need, held: Held | None = None, *, until: float = 0.0) -> None:
+        if self.broken:
+            raise self.broken
         if need is Need.ONLINE and not self.stage.board.cut_off:
             return
-        self._parked.append(_Parked(need, woken := asyncio.get_running_loop().create_future(), held))
+        self._parked.append(_Parked(need, woken := asyncio.get_running_loop().create_future(), held, until))
         self._changed.set()
         await woken
 
@@ -75,9 +78,9 @@ class Round:
                 try:
                     await self._serve()
                 except Exception as error:
-                    self._broken = error if isinstance(error, Inconclusive) else our_bug(error)
-                    self._wake(list(self._parked), self._broken)
-            if not self._broken:
+                    self.broken = error if isinstance(error, Inconclusive) else our_bug(error)
+                    self._wake(list(self._parked), self.broken)
+            if not self.broken:
                 await self._calm_online()
         finally:
             for task in self._tasks:
@@ -111,14 +114,18 @@ class Round:
                 stage.reconnect()
             self._wake(self._waiting_for(need)[:1])
             return
+        if need is Need.CLOCK:
+            earliest = min(parked.until for parked in self._waiting_for(need))
+            self._wake([parked for parked in self._waiting_for(need) if parked.until == earliest])
+            return
         if need is Need.ONLINE:
             stage.reconnect()
         elif need is Need.QUIET:
             await stage.quiet()
         elif need is Need.CLOSE:
             await self._calm_online()
-        elif need in (Need.WIRE, Need.BRINK):
-            await (self._damage() if need is Need.WIRE else self._crash())
+        elif strike := {Need.WIRE: self._damage, Need.HOLD: self._hold, Need.BRINK: self._crash}.get(need):
+            await strike()
             return
         elif stage.rig.kill_works is False:
             self._wake(self._waiting_for(need), Inconclusive(f"There was no restart to judge. {KILL_MISSED}"))
@@ -136,6 +143,23 @@ class Round:
         if landed := self._wake_wave(wave):
             self.leases.update(landed)
             self._wake(self._waiting_for(Need.RESTART))
+
+    async def _hold(self) -> None:
+        waiting = [parked.held for parked in self._waiting_for(Need.HOLD) if parked.held]
+        if crowded := [parked for parked in self._waiting_for(Need.HOLD) if parked.held and parked.held.miss]:
+            self._wake(crowded, Crowded())
+            return
+        if self.stage.board.cut_off:
+            await self._calm_online()
+        wave = waiting[: self._capacity]
+        landed = await hold_together(self.stage, wave)
+        for held in (held for held in wave if held.miss):
+            held.hold.release(answer=True)
+            del self.stage.board.faults[held.action]
+        if landed and len(landed) < len(wave):
+            # The others stay parked until these holds end, since a busy service could not even prepare them.
+            self._capacity, wave = len(landed), landed
+        self._wake_wave(wave)
 
     async def _damage(self) -> None:
         if self.stage.board.cut_off or (len(self._tasks) > 1 and not self._wire_used):

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from indoubt.errors import Inconclusive, Moot, Skip
@@ -22,7 +22,7 @@ from indoubt.runner.resource_control import control_resource
 from indoubt.runner.rig import Rig
 from indoubt.runner.round import Need, Round
 from indoubt.runner.stage import Stage, fresh_stage
-from indoubt.scenario import COMMITS, Experiment, Scenario, Subject, unmet
+from indoubt.scenario import COMMITS, Experiment, Phase, Scenario, Subject, unmet
 from indoubt.steps.caller import require_success
 from indoubt.vocabulary import Verdict
 
@@ -65,7 +65,11 @@ class Runner:
         except Inconclusive as error:
             stopped = error
         if not stopped:
-            for plan in self._new_plans(shared=False):
+            with contextlib.suppress(Inconclusive):  # what is left runs alone, and says why the service did not start
+                while phases := self._phases_left():
+                    async with fresh_stage(self._rig, short_window=phases[0].short_window) as stage:
+                        await self._play_phases(stage)
+            for plan in self._take(self._new_plans()):
                 await self._round_of_one(plan, "running alone")
             for key in list(self._actions):
                 known = self._rig.config.known(key[1]).get(key[0], {})
@@ -93,8 +97,27 @@ class Runner:
                 round_.join(self._finish_control(round_, controls))
             else:
                 self._lingering = {control.subject.name for control in controls if control.prepare_lingers}
-            with contextlib.suppress(Inconclusive):  # every experiment has met it, and is run again alone
-                await round_.play()
+            if await _plays_through(round_):
+                await self._play_phases(stage)
+
+    def _phases_left(self) -> list[Phase]:
+        phases = dict.fromkeys(plan.experiment.phase for plan in self._sharable())
+        return sorted(filter(None, phases), key=lambda phase: (phase.short_window, phase.spoils))
+
+    async def _play_phases(self, stage: Stage) -> None:
+        """As many as this service is fit for."""
+        for phase in (phase for phase in self._phases_left() if phase.short_window == stage.short_window):
+            plans = [plan for plan in self._sharable() if plan.experiment.phase == phase]
+            for company in [[plan] for plan in plans] if phase.one_by_one else [plans]:
+                self._rig.progress(f"running {len(company)} experiment{'s' * (len(company) > 1)}: {phase.name}")
+                stage.begin_phase()
+                round_ = Round(stage)
+                for plan in self._take(company):
+                    round_.join(self._perform(round_, plan, alone=False))
+                if not await _plays_through(round_):
+                    return
+            if phase.spoils:
+                return
 
     async def _finish_control(self, round_: Round, controls: list[Control]) -> None:
         history = self._rig.history
@@ -114,28 +137,33 @@ class Runner:
         self._share(round_)
 
     def _share(self, round_: Round) -> None:
-        if plans := list(self._new_plans(shared=True)):
+        if plans := self._take(plan for plan in self._sharable() if not plan.experiment.phase):
             self._rig.progress(f"running {len(plans)} experiments in a shared round")
         for plan in plans:
             round_.join(self._perform(round_, plan, alone=False))
 
-    def _new_plans(self, shared: bool) -> Iterator[Plan]:
+    def _new_plans(self) -> Iterator[Plan]:
         for scenario, subject in self._selection:
-            can_share = not self._isolate and self._rig.history.controls[subject.name].tied
-            if unmet(scenario.needs, subject) or (shared and not can_share):
-                continue
-            for experiment in (one for one in scenario.experiments if not (shared and one.alone)):
-                for case in experiment.cases(subject):
-                    plan = Plan(scenario.id, subject.name, experiment, str(case))
-                    if plan not in self._begun and not unmet(experiment.needs, subject):
-                        self._begun.add(plan)
-                        yield plan
+            for experiment in (one for one in scenario.experiments if not unmet(scenario.needs + one.needs, subject)):
+                plans = (Plan(scenario.id, subject.name, experiment, str(case)) for case in experiment.cases(subject))
+                yield from (plan for plan in plans if plan not in self._begun)
+
+    def _sharable(self) -> Iterator[Plan]:
+        for plan in () if self._isolate else self._new_plans():
+            if self._rig.history.controls[plan.subject].tied and not plan.experiment.alone:
+                yield plan
+
+    def _take(self, plans: Iterable[Plan]) -> list[Plan]:
+        self._begun.update(taken := list(dict.fromkeys(plans)))
+        return taken
 
     async def _round_of_one(self, plan: Plan, why: str) -> None:
         self._rig.progress(f"{why}: {plan.scenario} on {plan.subject}, {plan.experiment.name} {plan.case}".strip())
         needs = next(scenario.needs for scenario, _ in self._selection if scenario.id == plan.scenario)
+        with_commits = COMMITS in needs + plan.experiment.needs
+        short_window = bool(plan.experiment.phase and plan.experiment.phase.short_window)
         try:
-            async with fresh_stage(self._rig, with_commits=COMMITS in needs + plan.experiment.needs) as stage:
+            async with fresh_stage(self._rig, with_commits=with_commits, short_window=short_window) as stage:
                 round_ = Round(stage)
                 round_.join(self._perform(round_, plan, alone=True))
                 await round_.play()
@@ -147,6 +175,7 @@ class Runner:
         ended = Ended(how="abandoned")
         while ended.how == "abandoned":
             actor = Actor(stage, subject, plan.scenario, plan.experiment.name, plan.case, alone)
+            actor.in_phase = bool(plan.experiment.phase)
             self._plans[actor.number] = plan
             self._actions[plan.scenario, plan.subject].append(actor.number)
             if not stage.history.controls[subject.name].tied:
@@ -208,6 +237,14 @@ class Runner:
             if (lacking := unmet(experiment.needs, subject))
         ]
         return replace(result, notes=(*result.notes, *left_out))
+
+
+async def _plays_through(round_: Round) -> bool:
+    """If not, every experiment has met the trouble, and is run again alone."""
+    with contextlib.suppress(Inconclusive):
+        await round_.play()
+        return not round_.broken
+    return False
 
 
 async def _try_recover(stage: Stage) -> None:

@@ -26,11 +26,14 @@ USABLE_LAG = 0.8
 _WATCH_WITHOUT_QUIET = 1.0
 _MOST_EXTENSIONS = 4  # of a wait, by a service that keeps acting
 _STEPS_AT_ONCE = 8
+_SHORT_WINDOW = 1.0
+_WHOLE_SECONDS = 1.05  # a service may keep its times in them
 
 
 class Stage:
-    def __init__(self, rig: Rig, commits: CommitWatch | None = None) -> None:
+    def __init__(self, rig: Rig, commits: CommitWatch | None = None, *, short_window: bool = False) -> None:
         self.rig = rig
+        self.short_window = short_window
         self.commits = commits
         self.history = rig.history
         config = rig.config
@@ -38,7 +41,8 @@ class Stage:
         providers = {name: config.new_fake(name, USABLE_LAG) for name in config.providers}
         self.board = Switchboard(rig.history, providers, rig.ties)
         ca_pem, stores = rig.listeners.authority.pem, commits.stores if commits else rig.stores
-        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, stores)
+        told = _SHORT_WINDOW if short_window else None
+        settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, stores, told)
         settings.name_secrets(rig.history.secrets)
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
@@ -46,6 +50,8 @@ class Stage:
         # A timer of exactly `quiet` needs a moment more to reach the gate.
         self.watch = _WATCH_WITHOUT_QUIET if self.spec.quiet is None else self.spec.quiet * 1.03 + 0.05
         self.stores_cut_off: set[str] = set()
+        self.clock_moved = 0.0
+        self.moving_clock = asyncio.Lock()
         self._quiet_at = 0.0
         self._recovery: asyncio.Task[Response] | None = None
         self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
@@ -69,7 +75,20 @@ class Stage:
         self.rig.progress("restarting the service on the same data")
         if self.spec.kill:
             await self.service.tree.kill()
+        if self.short_window:
+            await self._outlive_keys()
         await self.start()
+
+    async def _outlive_keys(self) -> None:
+        """The providers keep keys for longer than the service was told, until no clock could find them young."""
+        await asyncio.sleep(_SHORT_WINDOW + _WHOLE_SECONDS)
+        for provider in self.board.providers.values():
+            provider.forget_keys()
+        self.history.record(Happened(what=Turn.EXPIRED))
+
+    def begin_phase(self) -> None:
+        self.service.record_logs(self.history)
+        self.history.round += 1
 
     def cut_off(self) -> None:
         self.board.cut_off = True
@@ -150,12 +169,12 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def fresh_stage(rig: Rig, *, with_commits: bool = False) -> AsyncIterator[Stage]:
+async def fresh_stage(rig: Rig, *, with_commits: bool = False, short_window: bool = False) -> AsyncIterator[Stage]:
     rig.history.round += 1
     rig.ties.new_round()
     watching = watch_commits(rig.config, rig.workspace, rig.stores) if with_commits else contextlib.nullcontext()
     async with watching as commits:
-        stage = Stage(rig, commits)
+        stage = Stage(rig, commits, short_window=short_window)
         rig.listeners.board = stage.board
         try:
             await stage.service.set_up()

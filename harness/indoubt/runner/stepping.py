@@ -1,11 +1,12 @@
 """The plain things that a scenario can do with its action: its steps, and waiting."""
 
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any, Self
 
 from indoubt.config.load import read_step
 from indoubt.errors import Skip
-from indoubt.history.events import Acted, Replied
+from indoubt.history.events import Acted, Replied, Struck
 from indoubt.judge.story import Story, is_like, is_of
 from indoubt.runner.actor import Actor
 from indoubt.runner.round import Need, Round
@@ -81,14 +82,22 @@ class Stepping:
         return done.reply
 
     async def advance_clock(self, seconds: float) -> None:
-        """The service's clock and the providers' together. It moves for every action, so run `alone`."""
-        if not (clock := self._stage.spec.clock):
+        """The service's clock and the providers' together. Actions that want the same time share one move."""
+        stage = self._stage
+        if not (clock := stage.spec.clock):
             raise Skip("It needs `service.clock`.")
-        self._actor.change("seconds", int(seconds) if seconds == int(seconds) else seconds)
-        done = await self._actor.perform("clock", step=clock)
-        require_success("service.clock", clock, done.asked.request, done.response)
-        for provider in self._stage.board.providers.values():
-            provider.clock.advance(seconds)
+        self._actor.require_apart("moves the clock")
+        until = stage.clock_moved + seconds
+        await self._round.park(Need.CLOCK, until=until)
+        async with stage.moving_clock:
+            if (left := until - stage.clock_moved) > 0:
+                self._actor.change("seconds", int(left) if left == int(left) else left)
+                done = await self._actor.perform("clock", step=clock)
+                require_success("service.clock", clock, done.asked.request, done.response)
+                for provider in stage.board.providers.values():
+                    provider.clock.advance(left)
+                stage.clock_moved = until
+        stage.history.record(Struck(action=self._actor.number, how=f"time passes: {timedelta(seconds=seconds)}"))
 
     async def submit(self, label: str = "", *, permits_effect: bool = False) -> Replied:
         """With `permits_effect`, one more effect is not a duplicate."""
@@ -141,5 +150,6 @@ class Stepping:
         return max(self._actor.reach, 3 * (self._stage.spec.timeout or 0))
 
     async def _step(self, key: str, label: str, permits_effect: bool = False) -> Replied:
-        limit = self._limit_without_provider if self._stage.board.cut_off else STEP_LIMIT
+        board = self._stage.board
+        limit = self._limit_without_provider if board.cut_off or self._actor.number in board.faults else STEP_LIMIT
         return (await self._actor.perform(key, label, permits_effect=permits_effect, limit=limit)).reply

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from indoubt.errors import Inconclusive
 from indoubt.gate.faults import HoldReply
-from indoubt.history.events import Damaged, Happened, Turn
 from indoubt.runner.holds import Held, hold_together
 from indoubt.runner.stage import Stage
 from indoubt.vocabulary import Damage
@@ -43,8 +42,7 @@ async def damage_together(stage: Stage, wave: Sequence[Mishap]) -> None:
         trickle = min(0.4, (stage.spec.timeout or 2) / 4)
         await undo.enter_async_context(toxiproxy.toxic(*_toxic(first, trickle)))
         for held in landed:
-            stage.history.record(Happened(action=held.action, what=Turn.FAULTED))
-            stage.history.record(Damaged(action=held.action, how=first.damage))
+            held.dispatch.actor.note_fault(first.damage)
             held.hold.release(answer=True)
         if first.damage is Damage.SLICED:
             await asyncio.sleep(trickle)

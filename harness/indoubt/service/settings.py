@@ -1,5 +1,6 @@
 """The values of the placeholders that hold for a whole service, and the environment that they make."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,6 +28,7 @@ class Settings:
         addresses: Mapping[str, tuple[str, int]],
         ca_pem: str,
         stores: Mapping[str, str],
+        shorter_window: float | None = None,
     ) -> None:
         self.config = config
         data_dir = workspace.new_path("data")
@@ -49,7 +51,7 @@ class Settings:
                 f"{name}.port": provider_port,
                 f"{name}.api_key": profile.api_key,
                 f"{name}.webhook_secret": profile.webhook_secret,
-                f"{name}.window": _seconds(config.window(name) or 0),
+                f"{name}.window": _seconds(min(config.window(name) or 0, shorter_window or math.inf)),
                 f"{name}.lag": _seconds(config.providers[name].lag),
             }
         for name, url in stores.items():

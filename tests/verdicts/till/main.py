@@ -22,6 +22,10 @@ def answer(verb, key, payload):
         if has("welcomes"):
             later(providers.mail, payload["email"], "Welcome")
         return {"state": "ordered", "order": os.urandom(8).hex()}
+    if verb in ("recover", "clock", "unknowns"):
+        return {"state": "done", "keys": getattr(recovery, verb)()}
+    if has("tenants"):
+        key += payload["principal"]
     if verb == "submit":
         key = key or os.urandom(8).hex()
         with _locks.setdefault(key, threading.Lock()) if has("locks") else contextlib.nullcontext():
@@ -49,6 +53,8 @@ def serve(port):
     if has("queue"):
         for _ in range(12):
             threading.Thread(target=recovery.work).start()
+    if has("resends_unknowns"):
+        threading.Thread(target=recovery.resend).start()
     if has("sweep_says_paid", "sweep_says_failed"):
         threading.Thread(target=recovery.sweep).start()
     ThreadingHTTPServer.request_queue_size = 128

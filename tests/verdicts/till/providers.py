@@ -27,8 +27,15 @@ def _call(provider, method, path, body=None, key=None):
     connection = HTTPConnection(os.environ[f"{provider}_URL"].removeprefix("http://"), timeout=TIMEOUT)
     try:
         connection.request(method, path, body, headers)
-        return json.load(connection.getresponse())
-    except (OSError, HTTPException):
+        response = connection.getresponse()
+        if response.status >= 500 or response.status == 409:
+            return {"error": response.status} if has(f"{response.status}_means_failed") else None
+        return json.load(response) | ({"error": response.status} if response.status >= 400 else {})
+    except ValueError:
+        return {"error": "unreadable"} if has("unreadable_means_failed") else None
+    except (OSError, HTTPException) as error:
+        if isinstance(error, ConnectionRefusedError) and has("knows_refusals"):
+            return {"error": "never sent"}
         with _failures.open("a") as tally:
             tally.write("x")
         return None
@@ -47,6 +54,10 @@ def act(sale):
     key = hashlib.sha256(f"{sale.key} {sale.attempt}".encode()).hexdigest() if has("keyed") else None
     if has("new_key_each_time"):
         key = os.urandom(8).hex()
+    if has("key_per_process"):
+        key += str(os.getpid())
+    if has("key_from_amount", "key_ignores_tenant"):
+        key = str(sale.payload["amount"]) if has("key_from_amount") else sale.key[:36]
     payload = sale.payload
     if has("mail"):
         return mail(payload["email"], payload["text"], key)

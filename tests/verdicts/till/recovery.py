@@ -57,3 +57,30 @@ def sweep():
                 swept.add(sale.key)
                 later(store.move, sale.key, "unknown", "paid" if has("sweep_says_paid") else "failed")
         time.sleep(QUIET / 10)
+
+
+def resend():
+    while True:
+        for sale in store.sales("state = 'unknown' AND attempt = 0"):
+            if store.move(sale.key, "unknown", "unknown", new_attempt=True):
+                providers.act(sale)
+        time.sleep(QUIET / 10)
+
+
+def recover(trusts_absence=False):
+    for sale in store.sales("state = 'unknown'"):
+        listed = providers.is_listed(sale)
+        if listed and not has("recover_ignores_answer"):
+            store.move(sale.key, "unknown", "paid")
+        elif listed is False and trusts_absence and not has("absence_never_decides"):
+            store.move(sale.key, "unknown", "failed")
+
+
+def clock():
+    """A day has passed, so no request can still land."""
+    recover(trusts_absence=True)
+
+
+def unknowns():
+    keys = [sale.key for sale in store.sales("1" if has("lists_decided") else "state = 'unknown'")]
+    return keys[:100] if has("lists_one_page") else keys

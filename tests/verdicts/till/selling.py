@@ -14,6 +14,8 @@ _seen = set()  # by this process
 def submit(key, payload):
     if providers.breaker_is_open():
         return "unavailable"
+    if has("halts_on_backlog") and len(store.sales("state = 'unknown'")) >= 200:
+        return "unavailable"
     if refusal := _held_by_another_key(key, payload):
         return refusal
     if not store.add(key, payload) and (answer := _compare(key, payload)):
@@ -63,7 +65,8 @@ def send(key):
     if reply and has("survey"):
         providers.mail(sale.payload["email"], "How did we do?", None if has("survey_unkeyed") else f"survey {key}")
     if reply:
-        state = "failed" if "error" in reply else "paid"
+        state = "paid" if "error" not in reply or has("any_reply_means_paid") else "failed"
+        state = "unknown" if state == "failed" and has("parks_declines") else state
     else:
         state = "failed" if has("error_means_failed") else "paid" if has("error_means_paid") else "unknown"
     if not reply and has("requeues"):

@@ -11,7 +11,6 @@ from indoubt.history.events import (
     Asked,
     Called,
     CalledBack,
-    Damaged,
     Event,
     Fate,
     Happened,
@@ -19,6 +18,7 @@ from indoubt.history.events import (
     Replied,
     Routed,
     StoreSwitched,
+    Struck,
     Turn,
 )
 from indoubt.history.log import History, only
@@ -60,6 +60,7 @@ _TURNS = {
     Turn.READY: (Shape.RESTART, "restarted"),
     Turn.CUT_OFF: (Shape.TURN, "provider cut off: no reply gets through"),
     Turn.ONLINE: (Shape.TURN, "provider reachable again"),
+    Turn.EXPIRED: (Shape.TURN, "the provider's keys expire"),
     Turn.QUIET: (Shape.TURN, "left alone for a quiet period"),
 }
 
@@ -112,6 +113,8 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             case Called():
                 moment = _call(event, withheld=event.seq in withheld, lands_late=event.seq in late)
                 other = withheld.get(event.seq, other)
+            case Routed() if event.instead:
+                moment = Moment(Shape.ACK, event.instead)
             case Routed() if event.fate in _UNHEARD:
                 moment = Moment(Shape.LOST_ACK, "ack lost" + " (a replay)" * event.replayed)
             case Routed() if event.fate is Fate.ANSWERED:
@@ -119,7 +122,7 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             case Acted():
                 counts[sort := (event.provider, event.kind, event.recipient)] += 1
                 moment = Moment(Shape.EFFECT, f"{event.kind} #{counts[sort]}", event.summary, like=event.kind)
-            case Damaged():
+            case Struck():
                 moment = Moment(Shape.TURN, event.how)
             case StoreSwitched():
                 moment = Moment(Shape.TURN, store_turn(event))
