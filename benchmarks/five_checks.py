@@ -5,13 +5,13 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from timing import BOOT, QUIET, slow_copy, timed, timed_run
+from timing import BOOT, ONLY_FIVE, QUIET, slow_copy, timed, timed_run
 
 LIMIT = 3 * (BOOT + QUIET)  # none of these has a `setup`
 
 
 def row(name: str, config: Path, *options: str, repeats: int = 1) -> None:
-    runs = [timed_run(config, *options) for _ in range(repeats)]
+    runs = [timed_run(config, *ONLY_FIVE, *options) for _ in range(repeats)]
     seconds = statistics.median(result.seconds for result, _ in runs)
     starts = max(saved["service_starts"] for _, saved in runs)
     peak = max(result.peak_mb for result, _ in runs)

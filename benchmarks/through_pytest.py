@@ -1,10 +1,13 @@
 """What the plugin costs: a config through pytest against the CLI, and a run that has nothing to do with indoubt."""
 
+import json
 import statistics
 import tempfile
 from pathlib import Path
 
 from timing import slow_copy, timed
+
+from indoubt import FIVE_CHECKS
 
 
 def compare(name: str, folder: Path, ours: list[str], theirs: list[str], repeats: int) -> None:
@@ -16,7 +19,9 @@ def compare(name: str, folder: Path, ours: list[str], theirs: list[str], repeats
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = slow_copy("refusing", Path(scratch)).parent
+        config = slow_copy("refusing", Path(scratch))
+        config.write_text(f"only = {json.dumps(FIVE_CHECKS)}\n{config.read_text()}")
+        folder = config.parent
         compare(
             "`pytest indoubt.toml` against `indoubt run`", folder, ["pytest", "indoubt.toml"], ["indoubt", "run"], 3
         )

@@ -10,9 +10,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from indoubt import FIVE_CHECKS
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 BIN = Path(sys.executable).parent
 BOOT, QUIET = 2.0, 1.0
+ONLY_FIVE = [f"--only={check}" for check in FIVE_CHECKS]
 
 # Sleeps until the process is BOOT seconds old less what the example itself needs, then runs it.
 _LAUNCHER = f"""
