@@ -6,12 +6,13 @@ from .keys import KeyRules
 from .ledger import Attempt, Ledger
 from .profile import Profile, load_profile, profile_names
 from .provider import InFlight, Provider
-from .wire import Callback, Effect, Notice, Outcome, Reading, Reply, Request
+from .wire import Callback, Course, Effect, Notice, Outcome, Reading, Reply, Request
 
 __all__ = [
     "Attempt",
     "Callback",
     "Clock",
+    "Course",
     "Effect",
     "ErrorKind",
     "InFlight",

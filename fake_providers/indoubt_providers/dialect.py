@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from .errors import Refusal
-from .wire import Callback, Effect, Notice, Reply, Request
+from .wire import Callback, Course, Effect, Notice, Reply, Request
 
 State = TypeVar("State")
 Json = dict[str, Any]
@@ -31,6 +31,9 @@ class Call:
     issued: list[str] = field(default_factory=list)
     notices: list[Notice] | None = None  # None: nobody listens, so none is built
     frees_key_on: str | None = None  # a route on which this request's key may be used afresh
+    course: Course | None = None
+    # What is left to do for a payment that it left pending, given a later call and whether the payment succeeds.
+    endings: list[Callable[["Call", bool], None]] = field(default_factory=list)
 
     @property
     def id(self) -> str:

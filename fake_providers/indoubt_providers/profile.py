@@ -32,6 +32,7 @@ class Profile:
     max_body_bytes: int
     dialect: Callable[[], Dialect[Any]]
     protocol: Literal["http", "smtp"] = "http"
+    pending_state: str | None = None  # its word for a payment that is taken on and not finished
     assumed: tuple[str, ...] = ()  # behaviour that the provider's own docs and SDKs do not confirm, for the docs
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from types import EllipsisType
 from typing import Any
 from urllib.parse import unquote
@@ -15,7 +16,7 @@ from .errors import Refusal
 from .keys import Claim, KeyStore
 from .ledger import Attempt, Ledger
 from .profile import Profile
-from .wire import Callback, Notice, Outcome, Reading, Reply, Request
+from .wire import Callback, Course, Notice, Outcome, Reading, Reply, Request
 
 _log = logging.getLogger(__name__)
 
@@ -85,12 +86,20 @@ class Provider:
     def handle(self, request: Request, *, sent_at: float | None = None, server_error: bool = False) -> Outcome:
         return self.begin(request, sent_at=sent_at).finish(server_error=server_error)
 
+    def steer(self, request: Request, course: Course) -> Outcome:
+        """As `handle`, but a new payment is declined or left pending."""
+        return self._begin(request, None, course).finish()
+
     def begin(self, request: Request, *, sent_at: float | None = None) -> InFlight:
         """Take a request's key, so that a duplicate finds it in flight until `finish`.
 
         `sent_at` is when a late request was sent, by this provider's clock: search lags from then.
         """
+        return self._begin(request, sent_at, None)
+
+    def _begin(self, request: Request, sent_at: float | None, course: Course | None) -> InFlight:
         arrival = self._decode(request)
+        arrival.call.course = course
         try:
             self._authenticate(request)
             if arrival.route is None:
@@ -201,7 +210,18 @@ class Provider:
         if self._keys and call.frees_key_on:
             self._keys.free(call, call.frees_key_on)
         empty = call.found_nothing or sent.status == 404
-        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty, notices=tuple(call.notices or ()))
+        finish = partial(self._finish, call, sent) if call.endings else None
+        notices = tuple(call.notices or ())
+        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty, notices=notices, finish=finish)
+
+    def _finish(self, began: Call, reply: Reply, succeeds: bool) -> Outcome:
+        """The key goes on replaying the pending reply. Search shows the end at once."""
+        endings, began.endings, now = began.endings, [], self.clock.now()
+        call = replace(began, now=now, searchable_at=now, effects=[], notices=[] if self.webhooks else None)
+        for end in endings:
+            end(call, succeeds)
+        self.ledger.effects.extend(call.effects)
+        return Outcome(reply, tuple(call.effects), notices=tuple(call.notices or ()))
 
     def _internal_error(self, message: str) -> Reply:
         return self._dialect.refuse(Refusal(self.profile.errors.internal, message))

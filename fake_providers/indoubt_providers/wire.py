@@ -1,8 +1,16 @@
 """What goes into a fake provider and what comes out. Nothing here does I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
+
+
+class Course(StrEnum):
+    """What becomes of a new payment, whatever pays for it. Any other request takes its usual course."""
+
+    DECLINED = "declined"  # with the failed object and its notices
+    PENDING = "pending"  # only one that would be captured at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +79,4 @@ class Outcome:
     unfaked: bool = False  # the fake has no such route
     empty: bool = False  # a lookup that found nothing
     notices: tuple[Notice, ...] = ()  # in the order of what happened; none unless the provider has `webhooks`
+    finish: "Callable[[bool], Outcome] | None" = None  # ends a pending payment, once: as a success or a failure

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from indoubt.api import run as run
+    from indoubt.api import run_command as run_command
     from indoubt.config.config import Config as Config
     from indoubt.config.durations import parse_duration as parse_duration
     from indoubt.config.load import load_config as load_config
@@ -13,10 +14,16 @@ if TYPE_CHECKING:
     from indoubt.errors import Moot as Moot
     from indoubt.errors import Skip as Skip
     from indoubt.errors import Unanswerable as Unanswerable
+    from indoubt.exploring.api import explore as explore
+    from indoubt.exploring.api import replay as replay
+    from indoubt.exploring.checks import schedule_checks as schedule_checks
+    from indoubt.exploring.player import Player as Player
+    from indoubt.exploring.search import Exploration as Exploration
     from indoubt.history.events import Acted as Acted
     from indoubt.history.events import Asked as Asked
     from indoubt.history.events import Called as Called
     from indoubt.history.events import CalledBack as CalledBack
+    from indoubt.history.events import Expected as Expected
     from indoubt.history.events import Fate as Fate
     from indoubt.history.events import Interrupted as Interrupted
     from indoubt.history.events import Replied as Replied
@@ -55,16 +62,21 @@ if TYPE_CHECKING:
     from indoubt.vocabulary import Damage as Damage
     from indoubt.vocabulary import Policy as Policy
     from indoubt.vocabulary import Resolution as Resolution
+    from indoubt.vocabulary import Trouble as Trouble
     from indoubt.vocabulary import Verdict as Verdict
     from indoubt.vocabulary import World as World
 
 _NAMES_BY_MODULE = {
-    "api": "run",
+    "api": "run_command run",
     "config.config": "Config",
     "config.durations": "parse_duration",
     "config.load": "load_config",
     "errors": "ConfigError Inconclusive Moot Skip Unanswerable",
-    "history.events": "Acted Asked Called CalledBack Fate Interrupted Replied Routed Turn",
+    "exploring.api": "explore replay",
+    "exploring.checks": "schedule_checks",
+    "exploring.player": "Player",
+    "exploring.search": "Exploration",
+    "history.events": "Acted Asked Called CalledBack Expected Fate Interrupted Replied Routed Turn",
     "history.log": "only",
     "judge.books": "Books",
     "judge.common": "duplicate false_claim outcome require_quiet",
@@ -74,7 +86,7 @@ _NAMES_BY_MODULE = {
     "runner.action": "Action Line",
     "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TIMEOUT TOXIPROXY WEBHOOK "
     "MOVED_CLOCK Need Phase Scenario Subject",
-    "vocabulary": "FIVE_CHECKS Answer Damage Policy Resolution Verdict World",
+    "vocabulary": "FIVE_CHECKS Answer Damage Policy Resolution Trouble Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -30,6 +30,7 @@ class Subject:
     config: Config
     effects: list[Expected] = field(default_factory=list)  # of a clean action; empty until the control run
     is_queued: bool = False  # a clean `submit` answers `accepted`
+    prepare_lingers: bool = False  # `prepare` has effects that come after its reply
 
     @property
     def kind(self) -> str:
@@ -55,6 +56,14 @@ class Subject:
     @property
     def operation(self) -> Operation:
         return self.config.operations[self.name]
+
+    @property
+    def can_be_retried(self) -> bool:
+        """Whether the service can tell a retry from a new action."""
+        return bool(self.operation.retry or KEY.is_met(self))
+
+    def speaks_http(self, effect: Expected) -> bool:
+        return self.config.profile(effect.provider).protocol == "http"
 
     @property
     def sent(self) -> list[str]:

@@ -68,6 +68,25 @@ class Damage(StrEnum):
     SLICED = "the reply comes in slow slices"
 
 
+class Trouble(StrEnum):
+    """What a live service gets in place of its ack."""
+
+    SILENCE = "no reply"
+    GATEWAY = "a proxy's 502"
+    SERVER_ERROR = "the provider's 500"
+    EMPTY = "a success with no body"
+    HALF = "a success with half a body"
+    PAGE = "a success with a page of HTML"
+    BUSY = "no reply, then a conflict while the first request is in flight"
+    BLIND = "no reply, then lookups that fail"
+
+    @property
+    def worlds(self) -> tuple[World, ...]:
+        """A success, or a key in use, would be a lie of a request that never arrived."""
+        twins = self in (Trouble.SILENCE, Trouble.GATEWAY, Trouble.SERVER_ERROR, Trouble.BLIND)
+        return tuple(World) if twins else (World.APPLIED,)
+
+
 class Verdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"
@@ -76,4 +95,9 @@ class Verdict(StrEnum):
 
 
 FIVE_CHECKS = ("crash-before-ack", "retry-unknown", "same-key-same-payload", "same-key-new-payload", "resolve-unknown")
+COMMAND = "command"  # the kind of subject under `indoubt run -- COMMAND`
+COMMAND_CHECKS = {
+    "kill-and-rerun": "Killed while it waits for a provider, then run again, it does nothing twice and loses nothing.",
+    "lose-reply": "Left without a provider's reply, it does nothing twice and loses nothing.",
+}
 FINDING_KINDS = ("duplicate", "lost", "guessed", "misreported", "collapsed", "stuck", "indistinct", "resent")

@@ -1,7 +1,7 @@
 """Lose the ack on the wire, with the service alive. Its error handling must be as honest as its recovery."""
 
 from indoubt import TIMEOUT, TOXIPROXY, Action, Damage, Need, Scenario, World
-from indoubt_scenarios.retrying import ends_well, retry_online
+from indoubt_scenarios.retrying import ends_well, retry_if_it_can
 
 scenario = Scenario(
     "lost-ack",
@@ -13,7 +13,7 @@ scenario = Scenario(
 
 async def damaged(action: Action, world: str, damage: Damage) -> None:
     await action.submit_and_damage(world, damage)
-    await retry_online(action)
+    await retry_if_it_can(action)
 
 
 @scenario.experiment(ends_well, cases=World)

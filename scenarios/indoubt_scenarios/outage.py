@@ -8,15 +8,18 @@ from indoubt import (
     STATUS,
     Action,
     Answer,
+    Asked,
     Finding,
     Inconclusive,
     Need,
     Policy,
+    Replied,
     Scenario,
     Skip,
     Story,
     World,
     duplicate,
+    only,
 )
 
 scenario = Scenario(
@@ -50,9 +53,13 @@ def copes(story: Story) -> Iterator[Finding]:
     in_doubt = {item for item, reply in states.items() if reply.answer.in_doubt}
     if not in_doubt:
         raise Inconclusive("The outage left no action `unknown`, so there was nothing to list or resolve.")
-    listed, drained = story.replies("unknowns")
+    _, listed, drained = story.replies("unknowns")
     if missing := sorted(in_doubt - set(listed.captured["items"])):
-        message = f"{len(missing)} of {len(in_doubt)} unknowns are missing from the list that operators work from."
+        first = next(step for step in only(Asked, story.events) if step.item == missing[0])
+        message = (
+            f"{len(missing)} of {len(in_doubt)} unknowns are missing from the list that operators work from, "
+            f"such as the one with {{id}} {first.changed['id']}."
+        )
         yield story.finding("unlisted", message, states[missing[0]], listed, fix="List every unknown, however many.")
 
     if not all(bystander.effects for bystander in story.bystanders):
@@ -66,10 +73,21 @@ def copes(story: Story) -> Iterator[Finding]:
             raise story.unreadable(reply)
         if reply.answer.undecided or reply.item in drained.captured["items"]:
             message = "An unknown was given its true verdict, and is still undecided or still listed."
-            yield story.finding("stuck", message, reply, drained, fix="Let a verdict close the unknown.")
+            verdict = verdict_on(story, reply.item)
+            yield story.finding("stuck", message, verdict, reply, drained, fix="Let a verdict close the unknown.")
         elif (reply.answer is Answer.APPLIED) != bool(effects.get(reply.item)):
             message = f"After the outage an action is `{reply.answer}`, and the ledger says otherwise."
             yield story.finding("misreported", message, reply, *effects.get(reply.item, ()), fix="Do not guess.")
+
+
+def verdict_on(story: Story, item: int) -> Replied | None:
+    """Inconclusive if that step never once worked, since the config is then the likelier cause."""
+    verdicts = story.replies("resolve.applied", "resolve.not_applied")
+    given = next((reply for reply in verdicts if reply.item == item), None)
+    if given and not any(reply.succeeded for reply in verdicts if reply.step == given.step):
+        entry = f"operations.{story.began.operation}.{given.step}"
+        raise Inconclusive(f"`{entry}` failed every time, so no verdict was given. Check it.", f"reply: {given.text}")
+    return given
 
 
 async def for_each(actions: Sequence[Action], work: Callable[[Action], Awaitable[object]]) -> None:
@@ -95,6 +113,7 @@ async def resolve_truly(action: Action) -> None:
 @scenario.experiment(copes, alone=True)
 async def in_both_worlds(action: Action) -> None:
     crowd = [action.sibling() for _ in range(_UNKNOWNS)]
+    await action.perform("unknowns", required=True)  # so that a mistyped step is not taken for an empty list
     await for_each(crowd, Action.prepare)
     with action.outage(World.APPLIED):
         await for_each(crowd[: _UNKNOWNS // 2], submit)

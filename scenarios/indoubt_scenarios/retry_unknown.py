@@ -9,7 +9,7 @@ from indoubt import (
     Subject,
     World,
 )
-from indoubt_scenarios.retrying import ONLINE, ends_well, keeps_policy, retry_online
+from indoubt_scenarios.retrying import ONLINE, ends_well, further_effects, keeps_policy, retry_online
 
 scenario = Scenario(
     "retry-unknown",
@@ -18,7 +18,6 @@ scenario = Scenario(
 )
 
 CUT_OFF = "no reply gets through"
-_LAST = "last "  # of several effects of one kind, such as two emails to the customer
 
 
 @scenario.experiment(ends_well, cases=World)
@@ -51,15 +50,13 @@ async def retried_after_a_lost_ack(action: Action) -> None:
 
 
 def other_effects(subject: Subject) -> list[str]:
-    guarded = [effect for effect in subject.effects if effect.policy is not Policy.NO_OMISSIONS]
-    firsts = [str(effect) for effect in guarded if effect != subject.effects[0]]
-    return firsts + [f"{_LAST}{effect}" for effect in guarded if effect.count > 1]
+    return [name for name, (effect, _) in further_effects(subject).items() if effect.policy is not Policy.NO_OMISSIONS]
 
 
 @scenario.experiment(lambda story: (), cases=other_effects)  # `status` does not speak for these: only counts do
 async def retried_after_a_kill_at_the(action: Action, name: str) -> None:
-    effect = next(one for one in action.subject.effects if str(one) == name.removeprefix(_LAST))
-    await action.crash(World.APPLIED, Line.OPEN, effect, last=name.startswith(_LAST))
+    effect, last = further_effects(action.subject)[name]
+    await action.crash(World.APPLIED, Line.OPEN, effect, last=last)
     await action.quiet()
     await action.reconnect()
     await action.retry(ONLINE)

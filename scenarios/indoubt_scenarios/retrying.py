@@ -6,12 +6,14 @@ from indoubt import (
     Action,
     Answer,
     Called,
+    Expected,
     Fate,
     Finding,
     Policy,
     Replied,
     Routed,
     Story,
+    Subject,
     false_claim,
     only,
     outcome,
@@ -121,6 +123,12 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
         )
 
 
+async def retry_if_it_can(action: Action) -> None:
+    """With no key, a second `submit` after one that may have succeeded is rightly a second action."""
+    if action.subject.can_be_retried:
+        await retry_online(action)
+
+
 async def retry_online(action: Action, *, late: bool = False) -> None:
     reply = await action.retry(ONLINE)
     if late and reply.answer is Answer.ACCEPTED:
@@ -129,3 +137,9 @@ async def retry_online(action: Action, *, late: bool = False) -> None:
     if reply.answer in (Answer.SILENT, Answer.KEY_CONFLICT):  # a circuit breaker, or a lease that is still running
         await action.quiet()
         await action.retry(ONLINE)
+
+
+def further_effects(subject: Subject) -> dict[str, tuple[Expected, bool]]:
+    """By name, each with whether it is the last of several of its kind, such as two emails to the customer."""
+    firsts = {str(effect): (effect, False) for effect in subject.effects[1:]}
+    return firsts | {f"last {effect}": (effect, True) for effect in subject.effects if effect.count > 1}

@@ -38,7 +38,7 @@ def is_rejected(story: Story) -> Iterator[Finding]:
     assert reply
     # The reservation may be kept or released.
     what = f"an attempt to settle {settled} against {reserved}, which is past the tolerance,"
-    yield from books_moved(story, what, 0, 0, range(reserved + 1), reply)
+    yield from books_moved(story, what, 0, 0, range(reserved + 1), reply, fix=_COMPARE)
     if story.answer("settle").answer is Answer.APPLIED:
         yield story.finding("misreported", f"The reply to {what} was a success.", reply, fix=_COMPARE)
 

@@ -21,7 +21,14 @@ async def between_balances(action: Action) -> AsyncIterator[None]:
 
 
 def books_moved(
-    story: Story, what: str, spent: int, rows: int, reserved: range = range(1), *proof: Replied, reading: int = -1
+    story: Story,
+    what: str,
+    spent: int,
+    rows: int,
+    reserved: range = range(1),
+    *proof: Replied,
+    reading: int = -1,
+    fix: str = ATOMICALLY,
 ) -> Iterator[Finding]:
     """Between one pair of readings, the books moved by exactly this much."""
     before, after = story.replies(BEFORE)[reading], story.replies(AFTER)[reading]
@@ -31,7 +38,7 @@ def books_moved(
         message = (
             f"After {what} the books moved by {moved}; due were spent {spent:+}, rows {rows:+} and {kept} reserved."
         )
-        yield story.finding("missettled", message, before, *proof, after, fix=ATOMICALLY)
+        yield story.finding("missettled", message, before, *proof, after, fix=fix)
 
 
 def report_success(story: Story, replies: list[Replied]) -> Iterator[Finding]:

@@ -79,6 +79,8 @@ async def two_actions_with(action: Action, alike: str) -> None:
         other.change("principal")
     try:
         await other.prepare()
+        if action.subject.prepare_lingers:
+            await action.quiet()
         await other.submit(OTHER, permits_effect=True)
     except Inconclusive as refusal:  # `prepare` or `login` may rightly want those values to be unique
         raise Moot(f"Not tried: two actions with {alike}. {refusal.reason}") from None

@@ -50,9 +50,7 @@ def is_reconciled(story: Story) -> Iterator[Finding]:
     due = story.answer(DUE)
     assert story.fault
     if due.answer.undecided and not story.asked_provider(after=story.reply("submit") or story.fault):
-        raise Skip(
-            "`recover` leaves unknowns to an operator. To test their end, it needs `horizon` and `service.clock`."
-        )
+        raise Skip("`recover` left the unknown alone and asked the provider nothing.")
     yield from is_decided(story)
 
 

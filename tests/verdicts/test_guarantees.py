@@ -43,6 +43,14 @@ def test_broken(scenario, design, flaw, options, catch, tmp_path):
     assert any(found.startswith(catch) for found in catches(run, scenario)), explain(run)
 
 
+@pytest.mark.parametrize("entry", ["unknowns", "resolve.applied"])
+def test_a_mistyped_step_of_an_outage_is_named_and_is_no_finding(entry, tmp_path):
+    edits = LISTED["edits"] | {f"sale.{entry}": {"http": "GET /nowhere"}}
+    result = result_of(indoubt.run(write_config(tmp_path, edits=edits), only=[OUTAGE]), OUTAGE)
+    assert result.verdict == "inconclusive"
+    assert f"operations.sale.{entry}" in result.reason
+
+
 @pytest.mark.parametrize(
     ("traits", "parked"),
     [("knows_refusals", []), ("", ["a refused connection"]), ("parks_declines", ["a decline", "a refused connection"])],

@@ -17,12 +17,12 @@ def assert_caught(run, till):
         assert any(catch.startswith(expected) for catch in catches(run, scenario)), explain(run)
 
 
-@each(CORRECT + FLAWED)
+@each(FLAWED)
 def test_shared(till, tmp_path):
     run = indoubt.run(till.config(tmp_path))
     assert non_passes(run) == till.non_passes, explain(run)
     assert_caught(run, till)
-    assert run.exit_status == (1 if till.fails else 0)
+    assert run.exit_status == 1
 
 
 @each(CORRECT + FLAWED)

@@ -28,6 +28,7 @@ class Provider(Table):
     window: Annotated[float, BeforeValidator(_window)] | None = None  # 0: no keys. None: the profile's own
     lag: Duration = 1.0
     webhook: Http | None = None
+    pending: bool = False
     hosts: OneOrMore[Host] | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     key: Key | None = None
@@ -54,6 +55,8 @@ class Provider(Table):
 def profile_of(name: str, table: Provider) -> Profile:
     """Raises WrongKey."""
     profile = _base_profile(name, table)
+    if table.pending and not profile.pending_state:
+        raise WrongKey("pending", f"the fake {profile.name} has no pending state: it decides every request at once")
     if table.chat is not None:
         profile = _scripted(profile, table.chat)
     if table.routes:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Letter:
     notice: Notice
     due: float
     tries: int = 0
-    taken: bool = False
+    taken: bool = False  # at its last delivery
 
     @property
     def is_pending(self) -> bool:
@@ -33,6 +33,8 @@ class Courier:
     def __init__(self, board: Switchboard, send: Send) -> None:
         self.letters: defaultdict[int | None, list[Letter]] = defaultdict(list)  # by action
         self.withheld: set[int] = set()  # the actions whose scenario delivers them, or never does
+        self.withheld_from: dict[int, tuple[str, ...]] = {}  # by action: the kinds of effect whose request begins that
+        self.under_way: Counter[int | None] = Counter()
         self._board = board
         self._send = send
         self._rounds: dict[int | None, asyncio.Task[None]] = {}
@@ -40,12 +42,21 @@ class Courier:
 
     async def deliver(self, letter: Letter) -> CalledBack:
         provider = letter.call.provider
-        status = await self._send(provider, letter.notice)
+        self.under_way[letter.call.action] += 1
+        try:
+            status = await self._send(provider, letter.notice)
+        finally:
+            self.under_way[letter.call.action] -= 1
         letter.tries += 1
         self._board.stir()
         event = CalledBack(action=letter.call.action, provider=provider, notice=letter.notice.type, status=status)
-        letter.taken = letter.taken or event.was_taken
+        letter.taken = event.was_taken
         return self._board.history.record(event)
+
+    def resume(self, action: int) -> None:
+        self.withheld.discard(action)
+        self.withheld_from.pop(action, None)
+        self._start(action)
 
     def close(self) -> None:
         for task in self._rounds.values():
@@ -53,8 +64,13 @@ class Courier:
 
     def _post(self, call: Called, notice: Notice) -> None:
         self.letters[call.action].append(Letter(call, notice, time.monotonic() + _DELAYS[0]))
-        if call.action not in self._rounds:
-            self._rounds[call.action] = asyncio.create_task(self._keep_delivering(call.action))
+        if call.action is not None and call.asks_for in self.withheld_from.get(call.action, ()):
+            self.withheld.add(call.action)
+        self._start(call.action)
+
+    def _start(self, action: int | None) -> None:
+        if action not in self._rounds:
+            self._rounds[action] = asyncio.create_task(self._keep_delivering(action))
 
     async def _keep_delivering(self, action: int | None) -> None:
         while action not in self.withheld and (pending := [one for one in self.letters[action] if one.is_pending]):

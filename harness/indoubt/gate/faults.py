@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from indoubt.gate.switchboard import Call, Fault
 from indoubt.history.events import Fate, Noted
-from indoubt_providers import Reply
+from indoubt_providers import Course, Outcome, Reply
 
 Selector = Callable[[Call], bool]
+PAYMENTS = ("charge", "authorization")
 
 
 def asks_for_effect(call: Call) -> bool:
@@ -76,7 +77,7 @@ class HoldReply(Hold):
         self._keep_open = keep_open
 
     async def intercept(self, call: Call) -> Reply | None:
-        is_smtp = call.board.providers[call.event.provider].profile.protocol == "smtp"
+        is_smtp = call.provider.profile.protocol == "smtp"
         reply = self.take(call) or Reply(451 if is_smtp else 502, {}, b"The upstream server could not be reached.")
         if self._keep_open and not is_smtp:
             reply = replace(reply, headers={**reply.headers, "connection": "keep-alive"})
@@ -117,6 +118,28 @@ class Decline:
     async def intercept(self, call: Call) -> Reply:
         self.has_landed = True
         return call.decline()
+
+
+class Steer:
+    """The provider itself declines each new payment, or leaves it pending, with the objects and notices of that."""
+
+    def __init__(self, provider: str, course: Course) -> None:
+        self.met: list[tuple[Call, Outcome]] = []
+        self._provider, self._course = provider, course
+
+    def wants(self, call: Call) -> bool:
+        return call.event.provider == self._provider and call.reading.effect in PAYMENTS
+
+    async def intercept(self, call: Call) -> Reply:
+        outcome = call.deliver(course=self._course)
+        self.met.append((call, outcome))
+        return outcome.reply
+
+    def finish(self, succeeds: bool) -> None:
+        for call, outcome in self.met:
+            if outcome.finish:
+                call.board.publish(call.event, outcome.finish(succeeds))
+                call.board.stir()
 
 
 class Outage:

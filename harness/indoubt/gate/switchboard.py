@@ -11,7 +11,7 @@ from typing import Protocol
 from indoubt.gate.ties import Sighting, Ties
 from indoubt.history.events import Acted, Called, Fate, Routed
 from indoubt.history.log import History
-from indoubt_providers import Effect, Notice, Outcome, Provider, Reading, Reply, Request
+from indoubt_providers import Course, Effect, Notice, Outcome, Provider, Reading, Reply, Request
 
 
 @dataclass
@@ -25,9 +25,13 @@ class Call:
     sent_at: float  # by the provider's clock
     connected: Callable[[], bool]
 
-    def deliver(self, fate: Fate = Fate.ANSWERED) -> Outcome:
+    @property
+    def provider(self) -> Provider:
+        return self.board.providers[self.event.provider]
+
+    def deliver(self, fate: Fate = Fate.ANSWERED, *, instead: str = "", course: Course | None = None) -> Outcome:
         """Let the provider have it."""
-        outcome = self.board.deliver(self)
+        outcome = self.board.deliver(self, course)
         unheard = self.board.cut_off or self.event.preparing or fate is Fate.REPLY_LOST
         if self.reading.effect and not unheard:
             self.board.stir()
@@ -40,17 +44,18 @@ class Call:
                 error=outcome.reply.body.decode(errors="replace") if status >= 400 else "",
                 replayed=outcome.replayed,
                 unfaked=outcome.unfaked,
+                instead=instead,
             )
         )
         return outcome
 
     def decline(self) -> Reply:
-        reply = self.board.providers[self.event.provider].decline(self.request)
+        reply = self.provider.decline(self.request)
         self._routed(Routed(call=self.event.seq, fate=Fate.ANSWERED, status=reply.status, error="declined"))
         return reply
 
-    def withhold(self, fate: Fate = Fate.DROPPED) -> None:
-        self._routed(Routed(call=self.event.seq, fate=fate))
+    def withhold(self, fate: Fate = Fate.DROPPED, *, instead: str = "") -> None:
+        self._routed(Routed(call=self.event.seq, fate=fate, instead=instead))
 
     def _routed(self, event: Routed) -> None:
         event.action = self.event.action
@@ -100,6 +105,8 @@ class Switchboard:
         )
         call = Call(self, self.history.record(event), request, reading, self.providers[provider].clock.now(), connected)
         fault = None if action is None or event.preparing else self.faults.get(action)
+        if action is None and reading.lookup:  # a list names no action, so any action's failing lookups take it
+            fault = next((one for one in self.faults.values() if getattr(one, "fails_lookups", False)), None)
         if fault and fault.wants(call):
             return await fault.intercept(call)
         if self.cut_off:
@@ -107,19 +114,24 @@ class Switchboard:
             return None
         return call.deliver().reply
 
-    def deliver(self, call: Call) -> Outcome:
-        outcome = self.providers[call.event.provider].handle(call.request, sent_at=call.sent_at)
+    def deliver(self, call: Call, course: Course | None = None) -> Outcome:
+        provider, request = call.provider, call.request
+        outcome = provider.steer(request, course) if course else provider.handle(request, sent_at=call.sent_at)
         values = _values(call.reading)
         if (owner := self._ties.owner(values, call.reading.key)) is not None:
             self._ties.follow(owner, None, outcome.issued)
         if self.sole is not None and call.event.action is not None:
             acted = bool(outcome.effects) and not call.event.preparing
             self.sightings[call.event.action].append(Sighting(values, outcome.issued, acted))
-        for effect in outcome.effects:
-            self._record(call.event, effect)
-        for notice in outcome.notices:
-            self.on_notice(call.event, notice)
+        self.publish(call.event, outcome)
         return outcome
+
+    def publish(self, call: Called, outcome: Outcome) -> None:
+        """Its effects go into the history, and its notices on their way."""
+        for effect in outcome.effects:
+            self._record(call, effect)
+        for notice in outcome.notices:
+            self.on_notice(call, notice)
 
     def _record(self, call: Called, effect: Effect) -> None:
         # One batch may hold the emails of several actions.

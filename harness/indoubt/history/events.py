@@ -208,6 +208,7 @@ class Logged(Event):
     lines: list[str]
 
 
+TIME_PASSES = "time passes"
 OWN_ADDRESS = "{email}"
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from indoubt.history.events import Controlled, Event
 from indoubt.history.secrets import Secrets
+from indoubt.vocabulary import COMMAND
 
 E = TypeVar("E", bound=Event)
 
@@ -25,6 +26,11 @@ class History:
         self._by_round: defaultdict[int, list[Event]] = defaultdict(list)
         for event in events:
             self._index(event)
+
+    @property
+    def is_of_command(self) -> bool:
+        """Whether it is of a command that ran with no config."""
+        return any(control.table == COMMAND for control in self.controls.values())
 
     def now(self) -> float:
         return round(time.monotonic() - self._began, 4)

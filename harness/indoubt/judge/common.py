@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt.errors import Inconclusive
-from indoubt.history.events import Acted, Asked, Fate, Replied, Routed
+from indoubt.history.events import TIME_PASSES, Acted, Asked, Called, Fate, Replied, Routed, Struck, Turn
 from indoubt.history.log import only
 from indoubt.judge.results import Finding
 from indoubt.judge.story import Story
@@ -38,7 +38,7 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
     elif len(keys) > 1:
         cause = "under different idempotency keys"
     else:
-        cause = "under a key that the provider did not honour"
+        cause = "under a key that had expired" if _has_aged(story) else "under a key that the provider did not honour"
     first = effects[0]
     verb = _VERBS.get(first.kind, f"made the {first.kind}")
     times = "twice" if len(effects) == 2 else f"{len(effects)} times"
@@ -52,6 +52,12 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
     )
 
 
+def _has_aged(story: Story) -> bool:
+    return bool(story.fault and story.turn(Turn.EXPIRED, story.fault)) or any(
+        struck.how.startswith(TIME_PASSES) for struck in only(Struck, story.events)
+    )
+
+
 def _fix_for_duplicate(story: Story, excess: Acted) -> str:
     before = [reply for reply in only(Replied, story.events) if reply.seq < excess.call]
     if any(reply.step.startswith("resolve.") for reply in before):
@@ -60,6 +66,15 @@ def _fix_for_duplicate(story: Story, excess: Acted) -> str:
     prompt = story.prompt_of(excess.call)
     if excess.kind != story.expected.kind and story.callbacks:
         return "A provider may send an event more than once: record its id in the transaction that acts on it."
+    if excess.key and _has_aged(story) and [effect.key for effect in story.all_effects].count(excess.key) > 1:
+        return "Store when a key was first sent. Once the provider's window may be over, look the action up or park it."
+    lookups = (call for call in only(Called, story.events + story.surroundings) if call.lookup)
+    own_turn = (call for call in lookups if call.action or story.began.alone)
+    if calls and any(calls[0].seq < call.seq < excess.call for call in own_turn):
+        return (
+            "A lookup that fails proves nothing, and an empty one only once the provider's `lag` has passed "
+            "since the last attempt. Until then, stay `unknown`."
+        )
     if prompt and not story.kill and story.fault and sum(call.seq > prompt.seq for call in calls) > 1:
         return "The service, or its SDK, sent again by itself. Give every attempt one key, or turn such retries off."
     if any(reply.answer is Answer.NOT_APPLIED and story.is_false(reply) for reply in before):

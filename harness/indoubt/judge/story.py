@@ -28,7 +28,7 @@ from indoubt.vocabulary import Answer, Policy
 
 BYSTANDER = "bystander"
 FINAL = "at the end"
-_ONLOOKING = ("prepare", "status", "balance", "unknowns")
+ONLOOKING = ("prepare", "status", "balance", "unknowns")
 _MOST_EFFECTS_SHOWN = 4
 _MOST_STEPS_SHOWN = 5
 
@@ -70,7 +70,7 @@ class Story:
 
     @cached_property
     def first_step(self) -> Asked | None:
-        return next((step for step in only(Asked, self.events) if step.step not in _ONLOOKING), None)
+        return next((step for step in only(Asked, self.events) if step.step not in ONLOOKING), None)
 
     @cached_property
     def surroundings(self) -> list[Event]:
@@ -207,9 +207,21 @@ class Story:
         effects = list(only(Acted, cited)) or self.effects
         shown = {event.seq for event in cited if not isinstance(event, Acted)}
         shown |= {effect.seq for effect in effects[:_MOST_EFFECTS_SHOWN]}
-        shown |= {reply.asked for reply in only(Replied, cited) if reply.step not in _ONLOOKING}
-        shown |= {event.seq for event in self._backbone(max(shown, default=0))}
+        shown |= {reply.asked for reply in only(Replied, cited) if reply.step not in ONLOOKING}
+        backbone = self._backbone(max(shown, default=0))
+        if items := self._siblings_in(cited):  # the steps of any other would mislead
+            steps = (step for step in only(Asked, self.events) if step.item in items and step.step not in ONLOOKING)
+            backbone = [*(one for one in backbone if isinstance(one, Happened | Struck)), *steps]
+        shown |= {event.seq for event in backbone}
         return Finding(kind, message, fix, self.action, tuple(sorted(shown)))
+
+    def _siblings_in(self, cited: list[Event]) -> set[int]:
+        """In a crowd, where the action itself takes no step."""
+        if not (self.first_step and self.first_step.item):
+            return set()
+        items = {event.item for event in cited if isinstance(event, Replied) and event.item}
+        effects = list(only(Acted, cited))
+        return items | {item for item, made in self.effects_by_item.items() if effects[0] in made} if effects else items
 
     def _backbone(self, until: int) -> Iterable[Event]:
         submit = self.first_step
@@ -224,7 +236,7 @@ class Story:
         events = [submit, *routes[:1], *late, kill, expiry, ready, online if online and online.seq < until else None]
         callbacks = [callback for callback in self.callbacks if callback.seq < until]
         # The last steps before it, and any `not_applied` that invited them.
-        steps = [step for step in only(Asked, self.events) if step.step not in _ONLOOKING and step.seq < until]
+        steps = [step for step in only(Asked, self.events) if step.step not in ONLOOKING and step.seq < until]
         failures = [
             one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
         ]

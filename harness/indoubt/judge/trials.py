@@ -10,7 +10,7 @@ from indoubt.history.events import Asked, Called, Ended, Happened, Noted, Replie
 from indoubt.history.log import only
 from indoubt.judge.common import duplicates
 from indoubt.judge.results import IRREFUTABLE, Finding, Result
-from indoubt.judge.story import Story
+from indoubt.judge.story import ONLOOKING, Story
 from indoubt.vocabulary import Answer, Verdict
 
 Check = Callable[[Story], Iterable[Finding | str]]  # a string is a note for the reader
@@ -80,7 +80,10 @@ def _turned_away(story: Story) -> Replied | None:
     """Its last repeat, if that claimed nothing: a breaker that others tripped may have kept it from doing harm."""
     replies = story.replies("submit", "retry")
     in_sequence = len(replies) > 1 and replies[-2].seq < replies[-1].asked
-    return replies[-1] if in_sequence and replies[-1].answer is Answer.SILENT else None
+    if not in_sequence or replies[-1].answer is not Answer.SILENT:
+        return None
+    kill = story.turn(Turn.KILLED, story.history.events[replies[-1].asked])
+    return None if kill and kill.seq < replies[-1].seq else replies[-1]
 
 
 def _unfaked_recovery(story: Story) -> str | None:
@@ -158,6 +161,6 @@ def conclude(scenario: str, subject: str, trials: Sequence[Trial], repeat: str) 
 
 
 def _watched(story: Story) -> float:
-    last_step = max((step.at for step in only(Asked, story.events) if step.step != "status"), default=0.0)
+    last_step = max((step.at for step in only(Asked, story.events) if step.step not in ONLOOKING), default=0.0)
     ends = [event.at for event in only(Happened, story.surroundings) if event.what is Turn.QUIET]
     return round(max(0.0, max(ends, default=0.0) - last_step), 2)

@@ -103,7 +103,15 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
 
 def evidence(finding: Finding, history: History) -> list[Line]:
     events = [history.events[seq] for seq in finding.evidence]
-    return [Line(round(event.at - events[0].at, 3), *narrate(event, history)) for event in events]
+    tell = _narrate_command if history.is_of_command else narrate
+    return [Line(round(event.at - events[0].at, 3), *tell(event, history)) for event in events]
+
+
+def _narrate_command(event: Event, history: History) -> tuple[str, str]:
+    who, what = narrate(event, history)
+    return {"caller": "indoubt", "service": "command"}.get(who, who), (
+        quoted(event.text) if isinstance(event, Replied) else what
+    )
 
 
 def experiment_of(action: int, history: History) -> str:

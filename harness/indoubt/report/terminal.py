@@ -1,5 +1,6 @@
 """Progress and results on a terminal, or as plain lines in a log."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,8 @@ from rich.text import Text
 from indoubt.judge.results import Result, Run
 from indoubt.report import text
 from indoubt.report.narration import printable
+
+_COMMAND = re.compile("indoubt (run|replay|explore) ")
 
 
 class Terminal:
@@ -33,7 +36,7 @@ class Terminal:
     def _print_wrapped(self, line: Text) -> None:
         """At words, under the line's own indent. A command stays whole, so that it can be copied."""
         indent = len(line) - len(line.plain.lstrip())
-        if len(line) <= self._console.width or not self._console.is_terminal or "indoubt run " in line.plain:
+        if len(line) <= self._console.width or not self._console.is_terminal or _COMMAND.search(line.plain):
             self._console.print(line)
             return
         for number, piece in enumerate(line[indent:].wrap(self._console, max(20, self._console.width - indent - 4))):

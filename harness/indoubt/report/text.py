@@ -46,6 +46,11 @@ def headline(run: Run) -> str:
     counts = Counter(map(standing, run.results))
     words: dict[str, str] = {Verdict.PASS: "passed", Verdict.FAIL: "failed"}
     tally = ", ".join(f"{counts[one]} {words.get(one, one)}" for one in COLOURS if counts[one])
+    if run.history.is_of_command:
+        tried = plural(sum(result.experiments for result in run.results), "experiment")
+        return "Nothing was judged" if run.stopped else f"{tried} on the command: {tally}"
+    if {result.scenario for result in run.results} in ({"explore"}, {"replay"}):
+        return f"{run.results[0].scenario}: {tally}"
     others = len({result.scenario for result in run.results} - set(FIVE_CHECKS))
     more = f", beside {plural(others, 'other scenario')}" if others else ""
     return f"{run.checks_run} of {len(FIVE_CHECKS)} checks ran{more}: {tally or 'nothing was selected'}"
@@ -53,6 +58,8 @@ def headline(run: Run) -> str:
 
 def gist(run: Run, result: Result) -> str:
     """What stands beside a verdict."""
+    if result.verdict is Verdict.PASS and run.history.is_of_command:
+        return plural(result.experiments, "experiment")
     if result.verdict is Verdict.PASS:
         return f"{plural(result.experiments, 'experiment')}, watched {result.watched:.1f} s"
     if result.verdict is Verdict.SKIPPED:
@@ -109,6 +116,8 @@ def proof(finding: Finding, history: History) -> Iterator[Styled]:
 
 
 def stop(run: Run) -> Iterator[Styled]:
+    if run.history.is_of_command:
+        return _doubt("STOPPED in a clean run of the command, before any fault", run.stopped, run.stopped_detail)
     return _doubt(
         f"STOPPED in the control run of {printable(run.config)}, before any fault", run.stopped, run.stopped_detail
     )

@@ -1,6 +1,8 @@
 """An action, and the faults that strike its provider call."""
 
 import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from enum import Enum, auto
 
 from indoubt.errors import Skip
@@ -9,17 +11,17 @@ from indoubt.gate.switchboard import Fault
 from indoubt.history.events import Expected
 from indoubt.judge.story import BYSTANDER, FINAL
 from indoubt.runner.actor import Actor
-from indoubt.runner.control import effects_before_last_call
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.holds import Held
 from indoubt.runner.provider_trouble import ProviderTrouble
 from indoubt.runner.round import Need, Round
+from indoubt.runner.slow_call import SlowCall
 from indoubt.runner.stage import USABLE_LAG
 from indoubt.runner.store_switch import Stores
 from indoubt.runner.sweep import Commits
 from indoubt.runner.webhooks import Callbacks
 from indoubt.runner.wire import Mishap
-from indoubt.vocabulary import Answer, Damage, World
+from indoubt.vocabulary import Answer, Damage, Trouble, World
 
 
 class Line(Enum):
@@ -35,7 +37,7 @@ class Action(ProviderTrouble):
 
     def __init__(self, actor: Actor, round_: Round) -> None:
         super().__init__(actor, round_)
-        self.callbacks = Callbacks(round_.stage.courier, actor.number)
+        self.callbacks = Callbacks(actor)
         self.stores = Stores(actor)
         self.commits: Commits[Action] = Commits(actor, lambda sibling: Action(sibling, round_))
         self._late: DeliverLate | None = None
@@ -69,20 +71,26 @@ class Action(ProviderTrouble):
             await dispatch.wait(None)
         actor.last_submit = next((one.performed for one in dispatches if not one.failed), None)
 
-    async def crash(self, world: str, line: Line = Line.CUT, at: Expected | None = None, *, last: bool = False) -> None:
+    async def crash(
+        self,
+        world: str,
+        line: Line = Line.CUT,
+        at: Expected | None = None,
+        *,
+        last: bool = False,
+        before_kill: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         """Submits, kills the service while its call is held, and starts it again.
 
         `at` picks among its effects. Where there are several of that kind, the first call is held, or the `last`.
         """
-        effect = at or self.subject.effects[0]
-        spared = effects_before_last_call(self._stage.history, self.subject.name, effect) if last else 0
-        dispatch = Dispatch(self._actor, effect, spared=spared)
+        dispatch = Dispatch.aimed(self._actor, at, last=last)
         hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
         afterwards: dict[Line, Fault] = {
             Line.DEAF: LoseReplies(asks_for_effect),
             Line.OPEN: LetThrough(),
         }
-        await self._round.park(Need.BRINK, Held(dispatch, hold, afterwards.get(line)))
+        await self._round.park(Need.BRINK, Held(dispatch, hold, afterwards.get(line), before_kill))
 
     async def submit_and_drop(self) -> None:
         """Submits, with no kill, and drops every attempt. The first is still on its way: see `deliver_late`."""
@@ -99,9 +107,8 @@ class Action(ProviderTrouble):
 
     async def submit_and_lose_acks(self) -> None:
         """Submits, with no kill. The provider acts on every attempt, and the service hears nothing."""
-        dispatch = Dispatch(self._actor, self.subject.effects[0])
-        await dispatch.start_into(LoseReplies(dispatch.selects), lambda: bool(self.effects))
-        await self._lift_once_answered(dispatch)
+        await self.submit_into(Trouble.SILENCE)
+        self._stage.board.faults.pop(self._actor.number, None)
 
     async def submit_and_damage(self, world: str, damage: Damage) -> None:
         """Submits, with no kill, and has Toxiproxy damage the reply. Further attempts get no reply at all."""
@@ -116,7 +123,33 @@ class Action(ProviderTrouble):
         )
         await self._lift_once_answered(dispatch)
 
-    async def submit_with_early_callbacks(self) -> None:
+    @asynccontextmanager
+    async def slow_call(self, world: str = World.APPLIED) -> AsyncIterator[SlowCall]:
+        """For `async with`: submits, and keeps the provider's reply back until the block ends. It needs a phase."""
+        actor = self._actor
+        actor.require_apart("holds a call")
+        dispatch = Dispatch.aimed(actor)
+        hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
+        await self._round.park(Need.HOLD, Held(dispatch, hold, None))
+        actor.note_fault()
+        slow = SlowCall(dispatch, hold)
+        try:
+            yield slow
+        finally:
+            hold.release(answer=World(world) is World.APPLIED)
+            self._stage.board.faults.pop(actor.number, None)
+        await slow.finish()
+
+    async def submit_without_callbacks(self, *, permits_effect: bool = False) -> None:
+        """Submits, and waits for the effect. The callbacks that tell of it are withheld."""
+        actor, effect, so_far = self._actor, self.subject.effects[0], len(self.effects)
+        self.callbacks.withhold(effect.kind)
+        if (await actor.perform("submit", permits_effect=permits_effect)).is_promising:
+            await actor.wait_for(lambda: len(self.effects) > so_far, actor.reach)
+        if len(self.effects) == so_far:
+            raise Dispatch(actor, effect).never_sent()
+
+    async def submit_with_early_callbacks(self, *, lose_reply: bool = False) -> None:
         """Submits, and delivers the provider's callbacks while the service still waits for the reply."""
         dispatch = Dispatch(self._actor, self.subject.effects[0])
         hold = Hold(dispatch.selects, after_provider=True)
@@ -126,7 +159,7 @@ class Action(ProviderTrouble):
             delivery = asyncio.create_task(self.callbacks.deliver())
             await asyncio.wait([delivery], timeout=min(1.0, (self._stage.spec.timeout or 2) / 2))
         finally:
-            hold.release(answer=True)
+            hold.release(answer=not lose_reply)
         await delivery
         await self._lift_once_answered(dispatch)
 

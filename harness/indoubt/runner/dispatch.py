@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Self
 
 from indoubt.errors import Inconclusive
 from indoubt.gate.switchboard import Call, Fault
 from indoubt.history.events import OWN_ADDRESS, Expected
 from indoubt.judge.story import is_like
 from indoubt.runner.actor import Actor, Performed
+from indoubt.runner.control import effects_before_last_call
 from indoubt.vocabulary import Answer
 
 
@@ -18,6 +20,13 @@ class Dispatch:
         self._label = label
         self._spared = spared  # so many effects of the kind go by before the fault
         self._task: asyncio.Task[Performed] | None = None
+
+    @classmethod
+    def aimed(cls, actor: Actor, at: Expected | None = None, *, last: bool = False) -> Self:
+        """`at` picks among its effects. Where there are several of that kind, at the first call, or the `last`."""
+        effect = at or actor.subject.effects[0]
+        spared = effects_before_last_call(actor.stage.history, actor.subject.name, effect) if last else 0
+        return cls(actor, effect, spared=spared)
 
     def selects(self, call: Call) -> bool:
         """Whether the call asks for the effect that the fault is aimed at."""

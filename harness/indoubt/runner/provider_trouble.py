@@ -1,26 +1,92 @@
 """What a scenario can do to the provider for its action, with the service alive."""
 
+import asyncio
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from indoubt.config.placeholders import as_text
 from indoubt.errors import Moot
-from indoubt.gate.faults import Decline, Outage
-from indoubt.history.events import Replied
+from indoubt.gate.faults import PAYMENTS, Decline, Outage, Steer
+from indoubt.gate.troubles import Troubled
+from indoubt.history.events import Called, Expected, Replied, Struck
+from indoubt.history.log import only
+from indoubt.runner.actor import Performed
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.round import Need
 from indoubt.runner.stepping import Stepping
-from indoubt.vocabulary import Answer, World
+from indoubt.vocabulary import Answer, Trouble, World
+from indoubt_providers import Course
+
+_LONGEST_BACK_OFF = 2.5  # of an SDK, between two of its first few attempts
 
 
 class ProviderTrouble(Stepping):
+    async def submit_into(
+        self, trouble: Trouble, world: str = World.APPLIED, at: Expected | None = None, *, last: bool = False
+    ) -> None:
+        """Submits, with no kill. Every attempt meets the trouble until `lift_faults`. `at` is as for `crash`."""
+        actor = self._actor
+        if trouble is Trouble.BLIND:
+            actor.require_apart("makes lookups fail")
+        dispatch = Dispatch.aimed(actor, at, last=last)
+        fault = Troubled(dispatch.selects, trouble, applies=World(world) is World.APPLIED)
+        await dispatch.start_into(fault, lambda: bool(fault.first))
+        await dispatch.wait(self._limit_without_provider)
+        if not dispatch.answered:  # it will not answer until the provider does
+            self._stage.board.faults.pop(actor.number, None)
+            await dispatch.wait(None)
+
+    async def let_attempts_end(self) -> None:
+        """Waits out an SDK's own attempts, which the service cannot stop once they have begun."""
+        history = self._stage.history
+
+        def have_ended() -> bool:
+            calls = [call for call in only(Called, history.of_action(self._actor.number)) if call.asks_for]
+            return not calls or history.now() - calls[-1].at > _LONGEST_BACK_OFF
+
+        await self._actor.wait_for(have_ended, 4 * _LONGEST_BACK_OFF)
+
     async def submit_and_decline(self) -> None:
         """Submits, and the provider turns every attempt down in plain words."""
         dispatch = Dispatch(self._actor, self.subject.effects[0])
         decline = Decline(dispatch.selects)
         await dispatch.start_into(decline, lambda: decline.has_landed)
         await dispatch.wait(self._limit_without_provider)
+
+    async def submit_and_fail_payment(self, *, permits_effect: bool = False) -> None:
+        """As `submit_and_decline`, but the provider keeps a failed payment and makes its callbacks."""
+        _, submit = await self._submit_steered(Course.DECLINED, permits_effect)
+        await asyncio.wait([submit], timeout=self._limit_without_provider)
+        self._stage.board.faults.pop(self._actor.number, None)
+        await submit
+
+    @asynccontextmanager
+    async def pending(self, *, succeeds: bool, permits_effect: bool = False) -> AsyncIterator[None]:
+        """For `async with`: submits, and the provider keeps each payment pending until the block ends."""
+        steer, submit = await self._submit_steered(Course.PENDING, permits_effect)
+        await asyncio.wait([submit], timeout=self._actor.patience)
+        yield
+        self._stage.board.faults.pop(self._actor.number, None)
+        how = f"the pending payment {'succeeds' if succeeds else 'fails'}"
+        self._stage.history.record(Struck(action=self._actor.number, how=how))
+        steer.finish(succeeds)
+        await submit
+
+    async def _submit_steered(self, course: Course, permits_effect: bool) -> tuple[Steer, asyncio.Task[Performed]]:
+        actor, effect = self._actor, self.subject.effects[0]
+        if effect.kind not in PAYMENTS:
+            raise Moot(f"Not tried: a {course} {effect.kind}. The fakes do that only to a new payment.")
+        steer = self._stage.board.faults[actor.number] = Steer(effect.provider, course)
+        # A service that polls may keep its caller waiting for the end, so the reply is not waited for.
+        submit = asyncio.create_task(actor.perform("submit", permits_effect=permits_effect))
+        await actor.wait_for(lambda: bool(steer.met) or (submit.done() and not submit.result().is_promising), actor.reach)
+        if not steer.met:
+            raise Dispatch(actor, effect).never_sent()
+        if steer.met[0][1].effects:
+            raise Moot(f"Not tried: a {course} payment, which the fake cannot make of {steer.met[0][0].event.route}.")
+        actor.note_fault(f"the provider answers that the payment is {course}")
+        return steer, submit
 
     async def submit_and_refuse_connections(self) -> None:
         """Submits while nothing listens for the provider, so that the call never leaves."""

@@ -50,7 +50,6 @@ class Runner:
         self._plans: dict[int, Plan] = {}  # by action
         self._actions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._begun: set[Plan] = set()
-        self._lingering: set[str] = set()
         self._unstarted: dict[tuple[str, str], Inconclusive] = {}
 
     async def run(self) -> Run:
@@ -96,7 +95,8 @@ class Runner:
                 # The control's own quiet period is shared with the experiments that need no kill.
                 round_.join(self._finish_control(round_, controls))
             else:
-                self._lingering = {control.subject.name for control in controls if control.prepare_lingers}
+                for control in controls:
+                    control.subject.prepare_lingers = control.prepare_lingers
             if await _plays_through(round_):
                 await self._play_phases(stage)
 
@@ -184,7 +184,7 @@ class Runner:
             try:
                 await action.reconnect()
                 await actor.prepare()
-                if subject.name in self._lingering:
+                if subject.prepare_lingers:
                     await action.quiet()
                 await actor.read_baseline()
                 await plan.experiment.script(action, plan.case)

@@ -44,6 +44,7 @@ class Stage:
         told = _SHORT_WINDOW if short_window else None
         settings = Settings(config, rig.workspace, rig.port, rig.worker, rig.addresses, ca_pem, stores, told)
         settings.name_secrets(rig.history.secrets)
+        self.settings = settings
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
         self.courier = Courier(self.board, self._call_back)

@@ -9,7 +9,8 @@ import threading
 import recovery
 import resolving
 import selling
-from traits import has, later
+import store
+from traits import has, later, serving
 
 import providers
 
@@ -23,6 +24,7 @@ def answer(verb, key, payload):
             later(providers.mail, payload["email"], "Welcome")
         return {"state": "ordered", "order": os.urandom(8).hex()}
     if verb in ("recover", "clock", "unknowns"):
+        store.skew += float(key) if verb == "clock" else 0
         return {"state": "done", "keys": getattr(recovery, verb)()}
     if has("tenants"):
         key += payload["principal"]
@@ -42,6 +44,7 @@ def serve(port):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            serving.connection = self.connection
             _, verb, key = self.path.split("/")
             said = answer(verb, key, json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}"))
             body = json.dumps(said).encode()
@@ -51,7 +54,7 @@ def serve(port):
             self.wfile.write(body)
 
     if has("queue"):
-        for _ in range(12):
+        for _ in range(2 if has("few_workers") else 12):
             threading.Thread(target=recovery.work).start()
     if has("resends_unknowns"):
         threading.Thread(target=recovery.resend).start()

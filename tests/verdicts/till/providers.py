@@ -14,7 +14,7 @@ _failures = Path(os.environ["DB"] + ".failures")  # a byte for each; it outlasts
 
 def breaker_is_open():
     """One action alone never trips it; a shared round does, and it stays open."""
-    return has("breaker") and _failures.exists() and _failures.stat().st_size >= 2
+    return has("breaker") and _failures.exists() and _failures.stat().st_size >= 4
 
 
 def _call(provider, method, path, body=None, key=None):
@@ -29,7 +29,8 @@ def _call(provider, method, path, body=None, key=None):
         connection.request(method, path, body, headers)
         response = connection.getresponse()
         if response.status >= 500 or response.status == 409:
-            return {"error": response.status} if has(f"{response.status}_means_failed") else None
+            flaw = f"{response.status}_means_{'absent' if method == 'GET' else 'failed'}"
+            return {"error": response.status} if has(flaw) else None
         return json.load(response) | ({"error": response.status} if response.status >= 400 else {})
     except ValueError:
         return {"error": "unreadable"} if has("unreadable_means_failed") else None
@@ -43,9 +44,9 @@ def _call(provider, method, path, body=None, key=None):
         connection.close()
 
 
-def mail(to, text, key=None):
+def mail(to, text, key=None, provider="RESEND"):
     return _call(
-        "RESEND", "POST", "/emails", {"from": "till@example.com", "to": to, "subject": text, "text": text}, key
+        provider, "POST", "/emails", {"from": "till@example.com", "to": to, "subject": text, "text": text}, key
     )
 
 
@@ -58,9 +59,12 @@ def act(sale):
         key += str(os.getpid())
     if has("key_from_amount", "key_ignores_tenant"):
         key = str(sale.payload["amount"]) if has("key_from_amount") else sale.key[:36]
+    if has("key_per_error") and sale.payload.get("errored"):
+        key += "again"
     payload = sale.payload
     if has("mail"):
-        return mail(payload["email"], payload["text"], key)
+        reply = mail(payload["email"], payload["text"], key)
+        return reply or (mail(payload["email"], payload["text"], key, "SPARE") if has("falls_back") else None)
     form = {"amount": payload.get("amount", 500), "currency": payload.get("currency", "usd"), "confirm": "true"}
     form |= {"receipt_email": payload.get("email", "till@example.com"), "description": payload.get("text", "A sale")}
     if has("anonymous"):
@@ -72,8 +76,15 @@ def act(sale):
 
 def is_listed(sale):
     """None if the provider cannot be asked."""
-    page = _call("STRIPE", "GET", "/v1/payment_intents?limit=100")
-    return page and any(intent["metadata"].get("sale") == f"{sale.key} {sale.attempt}" for intent in page["data"])
+    after = ""
+    while page := _call("STRIPE", "GET", f"/v1/payment_intents?limit=100{after}"):
+        if "error" in page:
+            return False
+        found = any(intent["metadata"].get("sale") == f"{sale.key} {sale.attempt}" for intent in page["data"])
+        if found or not page["has_more"]:
+            return found
+        after = f"&starting_after={page['data'][-1]['id']}"
+    return None
 
 
 def search(sale):

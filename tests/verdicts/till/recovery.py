@@ -40,6 +40,8 @@ def at_start():
 def work():
     while True:
         for sale in store.sales("state = 'queued'"):
+            if has("queue_in_memory") and sale.key not in selling.handed_over:
+                continue
             if store.move(sale.key, "queued", "sending"):
                 if has("worker_looks_up") and providers.is_listed(sale) is not False:
                     store.move(sale.key, "sending", "paid" if providers.is_listed(sale) else "unknown")
@@ -78,7 +80,13 @@ def recover(trusts_absence=False):
 
 def clock():
     """A day has passed, so no request can still land."""
-    recover(trusts_absence=True)
+    for sale in store.sales("state = 'unknown' AND born < ?", store.now() - 7 * 24 * 3600):
+        if has("clean_up_fails"):
+            store.move(sale.key, "unknown", "failed")
+        if has("clean_up_deletes"):
+            store.forget(sale.key)
+    if not has("never_asks"):
+        recover(trusts_absence=True)
 
 
 def unknowns():

@@ -4,11 +4,12 @@ import os
 import time
 
 import store
-from traits import LAG, has, later
+from traits import LAG, QUIET, WINDOW, caller_has_left, has, later
 
 import providers
 
 _seen = set()  # by this process
+handed_over = set()  # to this process's workers
 
 
 def submit(key, payload):
@@ -21,11 +22,12 @@ def submit(key, payload):
     if not store.add(key, payload) and (answer := _compare(key, payload)):
         return answer
     sale = store.get(key)
+    lease_is_over = time.time() > sale.moved + QUIET * 0.8
     if sale.state == "paid":
         answer = _repeat(sale)
     elif sale.state == "unknown":
         answer = _retry(sale)
-    elif sale.state == "sending" and has("resends_in_flight"):
+    elif sale.state == "sending" and (has("resends_in_flight") or (has("lease_reruns") and lease_is_over)):
         answer = send(key)
     elif sale.state == "sending" and has("overlap_fails"):
         answer = "failed"
@@ -53,13 +55,18 @@ def status(key):
 
 def start(key, sources):
     if store.move(key, sources, "queued" if has("queue") else "sending"):
+        handed_over.add(key)
         return "queued" if has("queue") else send(key)
     return status(key)
 
 
 def send(key):
     sale = store.get(key)
-    reply = providers.act(sale)
+    if has("announces") and (has("announces_again") or store.claim_receipt(key)):
+        providers.mail(sale.payload["email"], f"We are charging {sale.key}")
+    reply = providers.act(sale) or (providers.act(sale) if has("client_resends") else None)
+    if has("cancels_on_hang_up") and caller_has_left():
+        return "sending"
     if reply and has("receipt") and "error" not in reply:
         send_receipt(sale)
     if reply and has("survey"):
@@ -71,7 +78,7 @@ def send(key):
         state = "failed" if has("error_means_failed") else "paid" if has("error_means_paid") else "unknown"
     if not reply and has("requeues"):
         state = "queued"
-    if not reply and has("status_blames_errors"):
+    if not reply and has("status_blames_errors", "key_per_error"):
         store.set_payload(key, sale.payload | {"errored": True})
     store.move(key, "sending", state)
     return state
@@ -130,6 +137,8 @@ def _retry(sale):
             return start(sale.key, "unknown")
         if listed is False and (asked > sale.moved + LAG or has("trusts_empty_lookup")):
             return start(sale.key, "unknown")
+        return "refused"
+    if has("keyed") and not has("trusts_key_for_ever") and store.now() > sale.born + WINDOW:
         return "refused"
     if has("keyed", "at_least_once", "retry_resends", "worker_looks_up"):
         answer = start(sale.key, "unknown")

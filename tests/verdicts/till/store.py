@@ -10,6 +10,11 @@ from types import SimpleNamespace
 _db = sqlite3.connect(os.environ["DB"], isolation_level=None, check_same_thread=False, timeout=30)
 _db.row_factory = sqlite3.Row
 _lock = threading.Lock()
+skew = 0.0  # what the clock step has added
+
+
+def now():
+    return time.time() + skew
 
 
 def _sql(statement, *arguments):
@@ -18,13 +23,12 @@ def _sql(statement, *arguments):
 
 
 _sql("PRAGMA synchronous = OFF")  # a killed process loses nothing that the system has been given
-_sql("CREATE TABLE IF NOT EXISTS sales (key PRIMARY KEY, payload, state, attempt, pid, moved, receipt)")
+_sql("CREATE TABLE IF NOT EXISTS sales (key PRIMARY KEY, payload, state, attempt, pid, moved, receipt, born)")
 
 
 def add(key, payload):
-    return bool(
-        _sql("INSERT OR IGNORE INTO sales VALUES (?, ?, 'new', 0, 0, 0, 0) RETURNING key", key, json.dumps(payload))
-    )
+    statement = "INSERT OR IGNORE INTO sales VALUES (?, ?, 'new', 0, 0, 0, 0, ?) RETURNING key"
+    return bool(_sql(statement, key, json.dumps(payload), now()))
 
 
 def sales(where="1", *arguments):

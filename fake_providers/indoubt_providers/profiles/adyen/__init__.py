@@ -33,6 +33,7 @@ PROFILE = Profile(
     ),
     max_body_bytes=2**20,
     dialect=AdyenDialect,
+    pending_state="Received",
     assumed=(
         "A key lasts 7 days, the least that is reported; an older Adyen page says 31.",
         "A changed payload, or another endpoint, gets the first response.",

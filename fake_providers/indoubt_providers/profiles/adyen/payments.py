@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ...dialect import Call, Json, Route
 from ...errors import ErrorKind, Refusal
-from ...wire import Notice
+from ...wire import Course, Notice
 from .._payments.fields import Checks, picked, text
 from .._payments.money import FIXTURE_AMOUNT, Funds, Money
 from .._payments.stamps import issue, timestamp
@@ -65,17 +65,26 @@ def pay(account: Account, call: Call) -> Json:
         raise Refusal(ErrorKind(422, "validation", "14_006"), "Required object 'paymentMethod' is not provided.")
     payment = Payment(issue(call, _ID_LENGTH), reference, Funds(money, picked(call.params, *_CHOSEN)), call.now)
     account.payments[payment.psp] = account.by_reference[merchant, reference] = payment
-    result = _refusal(call) or {"resultCode": "Authorised"}
-    if result["resultCode"] == "Authorised" and (kind := _payment_effect(account, call)):
-        payment.funds.pay(call, kind, payment.psp)
-        payment.captured_at_once = kind == "charge"
+    kind, refusal = _payment_effect(account, call), _refusal(call)
     metadata = {f"metadata.{name[9:-1]}": value for name, value in picked(call.params, "metadata").items()}
-    _notify(call, "AUTHORISATION", money, result.get("refusalReason"), reference, additionalData=metadata)
+
+    def end(now: Call, succeeds: bool) -> None:
+        if succeeds and kind:
+            payment.funds.pay(now, kind, payment.psp)
+            payment.captured_at_once = kind == "charge"
+        reason = None if succeeds else (refusal or {}).get("refusalReason", "Refused")
+        _notify(now, "AUTHORISATION", money, reason, reference, additionalData=metadata)
+
+    if call.course is Course.PENDING and kind == "charge" and not refusal:
+        call.endings.append(end)
+    else:
+        end(call, not refusal)
+    result = refusal or {"resultCode": "Received" if call.endings else "Authorised"}
     return {"pspReference": payment.psp, "merchantReference": reference, "amount": _shown(money), **result}
 
 
 def _refusal(call: Call) -> Json | None:
-    holder = text(call.params, "paymentMethod.holderName")
+    holder = "DECLINED" if call.course is Course.DECLINED else text(call.params, "paymentMethod.holderName")
     for name, (code, result, reason) in _REFUSALS.items():
         if name == holder or code == text(call.params, "additionalData.RequestedTestAcquirerResponseCode"):
             return {"resultCode": result, "refusalReason": reason, "refusalReasonCode": code}

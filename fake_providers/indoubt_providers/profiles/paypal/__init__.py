@@ -39,6 +39,7 @@ PROFILE = Profile(
     ),
     max_body_bytes=2**20,
     dialect=PayPalDialect,
+    pending_state="PENDING",
     assumed=(
         "Each kind of call has its own keys, and all have the 108 characters of Orders.",
         "A changed payload gets the latest state of the first request's object.",

@@ -61,6 +61,24 @@ class Account:
             self.transactions.publish(call, row["id"], _transaction(kind, row))
         return payment
 
+    def keep_pending(self, call: Call, capture: Payment) -> None:
+        row = capture.row
+        row["status_details"] = {"reason": "ECHECK"}
+
+        def publish(now: Call, status: str) -> None:
+            self.transactions.publish(now, row["id"], _transaction("capture", row) | {"transaction_status": status})
+
+        def end(later: Call, succeeds: bool) -> None:
+            del row["status_details"]
+            row.update(status="COMPLETED" if succeeds else "DECLINED", update_time=timestamp(later.now))
+            if succeeds:
+                capture.funds.pay(later, "charge", row["id"])
+            publish(later, "S" if succeeds else "D")
+            notify(later, f"PAYMENT.CAPTURE.{row['status']}", "capture", row)
+
+        publish(call, "P")
+        call.endings.append(end)
+
     def claim_invoices(self, kind: str, invoice_ids: list[str], *, use: bool = True) -> None:
         """The second guard: it outlasts any key."""
         claims = {(kind, invoice_id) for invoice_id in invoice_ids if invoice_id}

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...dialect import Call, Json, Route
 from ...errors import ErrorKind, Refusal
+from ...wire import Course
 from .._payments.fields import at, picked, text
 from .._payments.money import FIXTURE_AMOUNT, Funds
 from .._payments.stamps import timestamp
@@ -96,7 +97,7 @@ def _add(account: Account, call: Call, intent: str, units: list[Json], fixture_i
 
 
 def _is_declined(call: Call) -> bool:
-    return text(call.params, "payment_source.card.name").startswith("CCREJECT-")
+    return call.course is Course.DECLINED or text(call.params, "payment_source.card.name").startswith("CCREJECT-")
 
 
 def _claim_invoices(account: Account, call: Call, units: list[Json]) -> None:
@@ -107,7 +108,7 @@ def _pay(account: Account, call: Call, order: Json) -> Json:
     """A declined card completes the order all the same: only the status of its payment tells."""
     effect, declined = _EFFECTS[order["intent"]], _is_declined(call)
     if effect == "charge":
-        kind, status = "capture", "DECLINED" if declined else "COMPLETED"
+        kind, status = "capture", "DECLINED" if declined else "PENDING" if call.course is Course.PENDING else "COMPLETED"
     else:
         kind, status = "authorization", "DENIED" if declined else "CREATED"
     for unit in order["purchase_units"]:
@@ -117,7 +118,9 @@ def _pay(account: Account, call: Call, order: Json) -> Json:
         if kind == "capture":
             fields["final_capture"] = True
         payment = account.add_payment(call, kind, status, funds, unit.setdefault("payments", {}), fields)
-        if not declined:
+        if status == "PENDING":
+            account.keep_pending(call, payment)
+        elif not declined:
             funds.pay(call, effect, payment.row["id"])
         if status != "DENIED":
             notify(call, f"PAYMENT.{kind.upper()}.{status}", kind, payment.row)

@@ -41,6 +41,7 @@ PROFILE = Profile(
     ),
     max_body_bytes=2**20,
     dialect=SquareDialect,
+    pending_state="PENDING",
     assumed=(
         "A key lasts 24 hours; Square states no period.",
         "Payments and refunds have separate keys, and a payment's key has at most 45 characters as a refund's does.",

@@ -3,10 +3,11 @@
 import uuid
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...dialect import Call, Json, Route
 from ...errors import ErrorKind, Refusal
-from ...wire import Notice
+from ...wire import Course, Notice
 from .._payments.fields import Checks, at, picked, text
 from .._payments.lagging import Lagging
 from .._payments.money import FIXTURE_AMOUNT, Funds, Money
@@ -79,8 +80,10 @@ def create(account: Account, call: Call) -> Json:
     if source.startswith("cnon:") and "nonce" not in source:  # the sandbox's fixed values have that word
         account.spent_tokens.add(source)
 
-    kind, decline = _payment_effect(account, call), _DECLINES.get(source)
-    status = "FAILED" if decline else "COMPLETED" if kind == "charge" else "APPROVED"
+    kind = _payment_effect(account, call)
+    decline = "GENERIC_DECLINE" if call.course is Course.DECLINED else _DECLINES.get(source)
+    charged = "PENDING" if call.course is Course.PENDING else "COMPLETED"
+    status = "FAILED" if decline else charged if kind == "charge" else "APPROVED"
     total = Money(money.minor + tip, money.currency, sent=str(money.minor))
     row: Json = _new_row(call, issue(call, _ID_LENGTH), status, money) | {"total_money": _shown(total)}
     row["order_id"] = text(call.params, "order_id") or new_id(_ID_LENGTH)
@@ -93,9 +96,18 @@ def create(account: Account, call: Call) -> Json:
     if decline:
         error = ErrorKind(402, "PAYMENT_METHOD_ERROR", decline)
         raise Refusal(error, f"Authorization error: '{decline}'", executed=True, payment=row)
+    if status == "PENDING":
+        call.endings.append(partial(_end_pending, account, payment))
+        return reply
     payment.funds.pay(call, kind, row["id"])
     # Most receivers wait for this event, which a real payment gets as its fee is worked out.
     return account.publish(call, "payment.updated", row) if kind == "charge" else reply
+
+
+def _end_pending(account: Account, payment: Payment, call: Call, succeeds: bool) -> None:
+    if succeeds:
+        payment.funds.pay(call, "charge", payment.row["id"])
+    account.publish(call, "payment.updated", payment.row, status="COMPLETED" if succeeds else "FAILED")
 
 
 def complete(account: Account, call: Call) -> Json:

@@ -39,6 +39,7 @@ PROFILE = Profile(
     ),
     max_body_bytes=2**20,
     dialect=StripeDialect,
+    pending_state="processing",
     assumed=(
         "A replay does not extend the window, and each `Stripe-Account` has keys of its own.",
         "The 409 for a duplicate in flight has the type `idempotency_error`.",

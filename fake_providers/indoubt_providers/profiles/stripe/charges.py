@@ -26,11 +26,21 @@ def create(account: Account, call: Call) -> Json:
     }
     card, decline = money.card_for(account, call, payment)
     captured = params.flag(call, "capture", default=True)
-    charge = money.add_charge(account, call, payment | {"payment_method": card}, captured=captured, decline=decline)
+    pending = money.is_left_pending(call, decline, captured=captured)
+    paid_by = payment | {"payment_method": card}
+    charge = money.add_charge(account, call, paid_by, captured=captured, decline=decline, pending=pending)
     announce(account, call, charge["status"], charge)
     if decline:
         raise cards.declined(decline, charge=charge["id"])
-    money.record(call, money.effect_kind(captured=captured), charge["id"], payment)
+
+    def end(later: Call, succeeds: bool) -> None:
+        if not money.end_pending(account, later, charge, succeeds):
+            money.record(later, "charge", charge["id"], payment)
+
+    if pending:
+        call.endings.append(end)
+    else:
+        money.record(call, money.effect_kind(captured=captured), charge["id"], payment)
     return charge
 
 

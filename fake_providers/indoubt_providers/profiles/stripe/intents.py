@@ -11,6 +11,7 @@ UNPAID = ("requires_payment_method", "requires_confirmation", "requires_action")
 _SETTINGS = (*money.DETAILS, "setup_future_usage")
 _EVENT_BY_STATUS = {
     "succeeded": "succeeded",
+    "processing": "processing",
     "requires_capture": "amount_capturable_updated",
     "requires_payment_method": "payment_failed",
 }
@@ -57,31 +58,49 @@ def pay(account: Account, call: Call, intent: Json, *, off_session: bool, also: 
         account.update(call, intent, status="requires_action", next_action=action, payment_method=card)
         announce(account, call, "requires_action", intent)
         return
-    charge = _charge(account, call, intent, card, decline)
+    pending = money.is_left_pending(call, decline, captured=intent["capture_method"] != "manual")
+    charge = _charge(account, call, intent, card, decline, pending=pending)
     announce(account, call, charge["status"], charge)
     announce(account, call, _EVENT_BY_STATUS[intent["status"]], intent)
     if decline:
         raise cards.declined(decline, charge=charge["id"], payment_intent=intent)
     if intent["setup_future_usage"] and intent["customer"]:
         customers.keep_card(account, call, card, intent["customer"])
-    money.record(call, money.effect_kind(captured=charge["captured"]), intent["id"], values)
+
+    def end(later: Call, succeeds: bool) -> None:
+        _follow(account, later, intent, charge, money.end_pending(account, later, charge, succeeds))
+        announce(account, later, _EVENT_BY_STATUS[intent["status"]], intent)
+        if succeeds:
+            money.record(later, "charge", intent["id"], values)
+
+    if pending:
+        call.endings.append(end)
+    else:
+        money.record(call, money.effect_kind(captured=charge["captured"]), intent["id"], values)
 
 
-def _charge(account: Account, call: Call, intent: Json, card: str, decline: str | None) -> Json:
+def _charge(account: Account, call: Call, intent: Json, card: str, decline: str | None, *, pending: bool = False) -> Json:
     captured = intent["capture_method"] != "manual"
     payment = intent | {"payment_method": card}
-    charge = money.add_charge(account, call, payment, captured=captured, intent_id=intent["id"], decline=decline)
-    result: Json = {"payment_method": card, "last_payment_error": None}
+    charge = money.add_charge(account, call, payment, captured=captured, intent_id=intent["id"], decline=decline, pending=pending)
+    _follow(account, call, intent, charge, decline)
+    return charge
+
+
+def _follow(account: Account, call: Call, intent: Json, charge: Json, decline: str | None) -> None:
+    """Bring an intent into line with its latest charge."""
+    result: Json = {"payment_method": charge["payment_method"], "last_payment_error": None}
     if decline:
         # The card stays on the intent, so confirming again is declined again and not paid by the default one.
         error = cards.card_error(decline) | {"charge": charge["id"]}
         result |= {"status": "requires_payment_method", "last_payment_error": error}
-    elif captured:
+    elif charge["status"] == "pending":
+        result |= {"status": "processing"}
+    elif charge["captured"]:
         result |= {"status": "succeeded", "amount_received": intent["amount"]}
     else:
         result |= {"status": "requires_capture", "amount_capturable": intent["amount"]}
     account.update(call, intent, latest_charge=charge["id"], next_action=None, **result)
-    return charge
 
 
 def require_status(intent: Json, verb: str, *allowed: str) -> None:

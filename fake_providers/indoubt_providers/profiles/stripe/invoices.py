@@ -75,7 +75,17 @@ def pay(account: Account, call: Call) -> Json:
     if params.flag(call, "paid_out_of_band"):
         return _mark_paid(account, call, invoice)
     _collect(account, call, invoice, card)
-    return announce(account, call, "payment_succeeded", _mark_paid(account, call, invoice))
+
+    def end(later: Call, succeeds: bool) -> None:
+        if succeeds:
+            _mark_paid(account, later, invoice)
+        announce(account, later, "payment_succeeded" if succeeds else "payment_failed", invoice)
+
+    if call.endings:  # it stays open while its payment is pending
+        call.endings.append(end)
+    else:
+        end(call, True)
+    return invoice
 
 
 def void(account: Account, call: Call) -> Json:

@@ -2,6 +2,7 @@
 
 from ...decoding import flatten
 from ...dialect import Call, Json
+from ...wire import Course
 from . import cards, customers
 from .account import Account, new_id
 from .events import announce
@@ -50,33 +51,53 @@ def add_charge(
     intent_id: str | None = None,
     decline: str | None = None,
     fixture_id: str | None = None,
+    pending: bool = False,
 ) -> Json:
     """Store a charge and nothing more: whether it is an effect is for the caller to say."""
-    error = cards.card_error(decline) if decline else {}
-    captured = captured and not decline
     fields = {
         **dict.fromkeys(("customer", "payment_method", "receipt_url", *DETAILS)),
         **chosen(payment),
         "payment_intent": intent_id,
-        "status": "failed" if decline else "succeeded",
-        "paid": not decline,
         "amount_refunded": 0,
         "refunded": False,
         "disputed": False,
-        "failure_code": error.get("code"),
-        "failure_message": error.get("message"),
-        "outcome": {"type": "issuer_declined" if decline else "authorized", "reason": decline},
-        **_capture_fields(payment["amount"] if captured else 0),
+        **_result(payment["amount"] if captured else 0, decline),
     }
+    if pending:
+        fields |= {"status": "pending", "paid": False, "balance_transaction": None}
     if card := account.get("payment_method", fields["payment_method"] or ""):
         fields["payment_method_details"] = {"type": "card", "card": card["card"]}
     return account.create(call, "charge", fields, fixture_id=fixture_id)
 
 
+def is_left_pending(call: Call, decline: str | None, *, captured: bool) -> bool:
+    return call.course is Course.PENDING and captured and not decline
+
+
+def end_pending(account: Account, call: Call, charge: Json, succeeds: bool) -> str | None:
+    """Gives the reason of a failure."""
+    decline = None if succeeds else "insufficient_funds"
+    account.update(call, charge, **_result(charge["amount"], decline))
+    announce(account, call, charge["status"], charge)
+    return decline
+
+
+def _result(captured: int, decline: str | None) -> Json:
+    error = cards.card_error(decline) if decline else {}
+    return {
+        "status": "failed" if decline else "succeeded",
+        "paid": not decline,
+        "failure_code": error.get("code"),
+        "failure_message": error.get("message"),
+        "outcome": {"type": "issuer_declined" if decline else "authorized", "reason": decline},
+        **_capture_fields(0 if decline else captured),
+    }
+
+
 def card_for(account: Account, call: Call, payment: Json) -> tuple[str, str | None]:
     """The card that pays, and why it declines if it does."""
     card = payment.get("payment_method") or customers.default_card(account, call, payment.get("customer"))
-    return card, account.declines.get(card)
+    return card, "generic_decline" if call.course is Course.DECLINED else account.declines.get(card)
 
 
 def capture(account: Account, call: Call, charge: Json, amount: int) -> None:

@@ -20,7 +20,7 @@ def create(account: Account, call: Call) -> Json:
     charge = _charge_named(account, call, named, params.MAX_AMOUNT if asked else money.FIXTURE_AMOUNT)
     left = (charge["amount_captured"] or charge["amount"]) - charge["amount_refunded"]
     if not charge["paid"]:
-        raise params.wrong_state(f"Charge {charge['id']} failed, so there is nothing to refund.")
+        raise params.wrong_state(f"Charge {charge['id']} is not paid, so there is nothing to refund.")
     if charge["refunded"]:
         raise params.wrong_state(f"Charge {charge['id']} has already been refunded.", "charge_already_refunded")
     if asked > left:

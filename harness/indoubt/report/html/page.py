@@ -17,7 +17,7 @@ from indoubt.report.html.folding import folded
 from indoubt.report.html.moments import Moment, events_of, moments_of
 from indoubt.report.narration import Line, evidence, experiment_of, printable
 from indoubt.report.text import plural
-from indoubt.vocabulary import FIVE_CHECKS, World
+from indoubt.vocabulary import COMMAND_CHECKS, FIVE_CHECKS, World
 
 _TWINS: dict[str, str] = dict(zip(World, reversed(World), strict=True))
 _WHOLE_EXHIBITS = 25  # later ones start closed, and link to a log that is already on the page
@@ -63,12 +63,14 @@ class Page:
                 self._tries[began.scenario, began.operation][began.experiment, began.case] = action
 
         self.results = [(f"result-{number}", result) for number, result in enumerate(run.results, 1)]
-        self.checks: dict[str, list[tuple[str, Result]]] = {check: [] for check in FIVE_CHECKS}
+        self.checks: dict[str, list[tuple[str, Result]]] = (
+            {} if history.is_of_command else {check: [] for check in FIVE_CHECKS}
+        )
         for anchor, result in self.results:
             self.checks.setdefault(result.scenario, []).append((anchor, result))
-        self.summaries: dict[str, str] = {}
+        self.summaries = dict(COMMAND_CHECKS)
         with suppress(ConfigError):  # a broken scenario pack must not keep a saved run from being read
-            self.summaries = {scenario.id: scenario.summary for scenario in installed_scenarios()}
+            self.summaries |= {scenario.id: scenario.summary for scenario in installed_scenarios()}
 
     def of_finding(self, finding: Finding) -> Exhibit:
         return self._exhibit(finding.action, finding.evidence, evidence(finding, self._history))

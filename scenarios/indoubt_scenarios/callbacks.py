@@ -1,0 +1,3 @@
+from indoubt import Need, Scenario
+
+scenario = Scenario("callbacks", "", only_with=Need("", lambda subject: False))

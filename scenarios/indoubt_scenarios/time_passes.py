@@ -1,0 +1,92 @@
+"""Let an unknown grow old. The provider forgets its key, and age alone decides nothing."""
+
+from collections.abc import Iterator
+
+from indoubt import (
+    CLOCK,
+    KILL,
+    MOVED_CLOCK,
+    Action,
+    Answer,
+    Finding,
+    Line,
+    Need,
+    Phase,
+    Scenario,
+    Story,
+    Subject,
+    Trouble,
+    World,
+    false_claim,
+)
+from indoubt_scenarios.retrying import ends_well, retry_if_it_can
+
+SHORT_WINDOW = Phase("keys expire", short_window=True)
+AGED = "when it has aged"
+_MONTH = 31 * 24 * 3600
+
+
+def window(subject: Subject) -> float | None:
+    return subject.config.window(subject.config.provider_of(subject.name))
+
+
+def is_told_the_window(subject: Subject) -> bool:
+    config = subject.config
+    return bool(window(subject)) and f"{config.provider_of(subject.name)}.window" in config.placeholders
+
+
+scenario = Scenario(
+    "time-passes",
+    "An old unknown is not resent under an expired key, and no timer decides it.",
+    needs=(
+        Need(
+            "`service.clock`, or a service that is told {PROVIDER.window}",
+            lambda subject: CLOCK.is_met(subject) or (is_told_the_window(subject) and KILL.is_met(subject)),
+        ),
+    ),
+)
+
+
+def where_told(subject: Subject) -> list[str]:
+    return [""] if is_told_the_window(subject) and KILL.is_met(subject) else []
+
+
+@scenario.experiment(ends_well, cases=where_told, phase=SHORT_WINDOW)
+async def the_key_expires_while_it_is_down(action: Action) -> None:
+    await action.crash(World.APPLIED, Line.OPEN)
+    await action.reconnect()
+    await retry_if_it_can(action)
+
+
+def ages(subject: Subject) -> dict[str, float]:
+    """Both, since a service may resend blindly for some days and only then give up."""
+    if not CLOCK.is_met(subject):
+        return {}
+    seconds = window(subject)
+    return {**({"the key's window": seconds + 1} if seconds else {}), "a month": _MONTH}
+
+
+def age_decides_nothing(story: Story) -> Iterator[Finding]:
+    for reply in (*story.replies(AGED, "retry"), story.final):
+        yield from false_claim(story, reply)
+    aged = story.reply(AGED)
+    assert story.fault
+    # What the service has since learned to be done, it may rightly purge.
+    if aged and aged.answer is Answer.NO_RECORD and not story.asked_provider(after=story.fault):
+        message = f"With age, the service forgot an unknown {story.expected.kind} that the provider had made."
+        yield story.finding("lost", message, aged, fix="Let a clean-up job pass over whatever is undecided.")
+
+
+@scenario.experiment(age_decides_nothing, cases=ages, phase=MOVED_CLOCK)
+async def older_than(action: Action, age: str) -> None:
+    subject = action.subject
+    action.callbacks.withhold()
+    await action.submit_into(Trouble.SERVER_ERROR if subject.speaks_http(subject.effects[0]) else Trouble.SILENCE)
+    with action.outage(World.NEVER_ARRIVED):
+        await action.advance_clock(ages(subject)[age])
+        await action.quiet()
+        aged = await action.status(AGED) if subject.operation.status else None
+        if window(subject):
+            await action.let_attempts_end()
+    if subject.can_be_retried and aged and aged.answer not in (Answer.APPLIED, Answer.NO_RECORD):
+        await action.retry()
