@@ -31,8 +31,11 @@ async def killed_at_each_commit(action: Action) -> None:
     async for grant in action.commits.sweep():
         await grant.perform("issue", required=True)
         permits = bool(kills(action.story))
-        await action.commits.kill_during(partial(grant.perform, "consume", KILLED, permits_effect=permits))
+        use = partial(grant.perform, "consume", KILLED, permits_effect=permits)
+        await action.commits.kill_during(use, even_unseen=True)  # it may answer long before it commits
         if (await grant.perform("consume", AT_ONCE)).answer not in (Answer.APPLIED, Answer.REPLAY_REJECTED):
             await action.quiet()
         for _ in range(2):
             await grant.perform("consume", REPLAY)
+    if not any(used_at_most_once(action.story)):
+        action.commits.require_seen()

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 
 TRAITS, DB = os.environ["TRAITS"].split(), os.environ["DB"]
 lock = threading.RLock()
+unwritten = set()
 
 if DB.startswith("postgresql"):
     import psycopg
@@ -72,6 +73,12 @@ def consume(grant, amount):
     if "answers_first" in TRAITS and state_of(grant) == "new":
         threading.Timer(0.01, move, (grant, "new", "used")).start()
         return 200, {}
+    if "writes_behind" in TRAITS and state_of(grant) == "new" and grant not in unwritten:
+        unwritten.add(grant)
+        threading.Timer(60, move, (grant, "new", "used")).start()
+        return 200, {}
+    if grant in unwritten:
+        return 409, {}
     if "two_phases" in TRAITS:
         if move(grant, "new", "using"):
             return 200, move(grant, "using", "used")

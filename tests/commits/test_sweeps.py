@@ -74,6 +74,7 @@ def test_so_does_one_of_another_design(sweep, scenario, traits):
         (GRANT, "postgres acts_first", "duplicate"),
         (GRANT, "postgres answers_first", "grant_reused"),
         (GRANT, "delete answers_first", "grant_reused"),
+        (GRANT, "wal writes_behind", "grant_reused"),
         (SETTLE, "wal torn", "missettled"),
         (SETTLE, "delete marks_last", "missettled"),
         (SETTLE, "postgres torn beats", "missettled"),

@@ -64,6 +64,12 @@ def config(tmp_path):
     return tmp_path / "indoubt.toml"
 
 
+def test_a_wrong_matcher_is_named_beside_the_reply(config):
+    (finding,) = result_of(run_wallet("none", [GRANT], edit(config, ('"replay"', '"used"'))), GRANT).findings
+    assert '`409 {"code": "replay"}`' in finding.message
+    assert "the config is at fault: change `grants.approval.answers.replay_rejected`" in finding.fix
+
+
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [

@@ -25,6 +25,7 @@ def problems(config: Config) -> Iterator[Problem]:
     yield from _parallel(config)
     yield from _known(config)
     yield from _containers(config)
+    yield from _instances(config)
     if config.calls_service and not service.is_ours and service.url == DEFAULT_URL:
         yield ("service.start", "`http` steps need a service: give `start`, or the `url` of one that is running")
     for name in config.providers:
@@ -55,6 +56,9 @@ def problems(config: Config) -> Iterator[Problem]:
     for kind in SUBJECT_KINDS[1:]:
         for name, table in getattr(config.document, kind).items():
             yield from _named_steps(config, f"{kind}.{name}", table, [*known, *PER_ACTION])
+            if isinstance(table, Grant) and table.result:
+                why = "only the lost reply to `consume` would have held it"
+                yield from _does_without(f"{kind}.{name}.result", table.result, table.consume.capture, why)
             if config.kind_of(name) != kind:
                 yield f"{kind}.{name}", f"[{config.kind_of(name)}.{name}] has that name already; results go by name"
 
@@ -71,6 +75,16 @@ def _containers(config: Config) -> Iterator[Problem]:
         yield "service.services", 'name the services that a kill takes, such as ["web", "worker"], and no database'
     if service.compose and not (config.folder / service.compose).is_file():
         yield "service.compose", f"there is no file {config.folder / service.compose}"
+
+
+def _instances(config: Config) -> Iterator[Problem]:
+    service, key = config.service, "service.instances"
+    if service.instances == 1:
+        return
+    if not service.start or service.kill:
+        yield key, "indoubt must start and pause the instances itself: it needs `start`, and no `kill`"
+    elif "port" not in names_in(service.url):
+        yield key, "each instance needs a port of its own: put {port} in `service.url`"
 
 
 def _parallel(config: Config) -> Iterator[Problem]:
@@ -127,9 +141,23 @@ def _providers_of(config: Config, key: str, operation: Operation) -> Iterator[Pr
 def _operation(config: Config, key: str, operation: Operation, known: list[str]) -> Iterator[Problem]:
     yield from _sequence(config, f"{key}.prepare", operation.prepare, known)
     yield from _named_steps(config, key, operation, known + operation.prepared)
-    if operation.once_per and operation.once_per not in operation.prepared:
-        hint = nearest(operation.once_per, operation.prepared)
-        yield f"{key}.once_per", f"`prepare` captures no `{operation.once_per}`; {hint}"
+    for entry, name in {"once_per": operation.once_per, "many_per": operation.many_per}.items():
+        if name and name not in operation.prepared:
+            yield f"{key}.{entry}", f"`prepare` captures no `{name}`; {nearest(name, operation.prepared)}"
+    if operation.many_per and operation.once_per:
+        yield f"{key}.many_per", "`once_per` says that a second {id} must not act; leave one out"
+    elif operation.many_per and "id" not in operation.submit.placeholders + names_in(config.service.headers):
+        yield f"{key}.many_per", "`submit` must send {id}, or nothing tells a second action from a retry"
+    if balance := operation.balance:
+        later = [name for step in operation.steps.values() for name in step.capture if step is not balance]
+        yield from _does_without(f"{key}.balance", balance, later, "it is read before `submit` too")
+        for name in balance.capture.keys() & {*known, *operation.prepared, *later} - set(PER_ACTION):
+            yield f"{key}.balance.capture.{name}", f"{{{name}}} means something else already; use another name"
+
+
+def _does_without(key: str, step: Step, captured: Iterable[str], why: str) -> Iterator[Problem]:
+    for name in sorted(set(step.placeholders) & set(captured)):
+        yield key, f"it cannot use {{{name}}}: {why}"
 
 
 def _named_steps(

@@ -11,7 +11,7 @@ from indoubt.config.providers import Provider
 from indoubt.config.resources import Grant, Settlement
 from indoubt.config.steps import Http, Matcher, Step
 from indoubt.config.stores import Store
-from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, only_keys
+from indoubt.config.table import Command, Duration, Host, OneOrMore, Pattern, Table, Text, WrongKey, only_keys
 from indoubt.errors import nearest
 from indoubt.vocabulary import OPERATION_ANSWERS, Policy, Resolution
 
@@ -70,6 +70,7 @@ class Service(Table):
     volumes: OneOrMore[Annotated[str, AfterValidator(_volume)]] = []
     compose: Annotated[str, Field(min_length=1)] | None = None
     services: OneOrMore[str] = []  # those of `compose` that a kill takes
+    instances: Annotated[int, Field(ge=1, le=2)] = 1
     setup: Annotated[Command, BeforeValidator(_bare_command)] | None = None
     kill: Annotated[Command, BeforeValidator(_bare_command)] | None = None
     ready: Ready | None = None
@@ -126,11 +127,19 @@ class Operation(Table):
     status: Step | None = None
     retry: Step | None = None
     unknowns: Step | None = None
+    balance: Step | None = None
     horizon: Duration | None = None
     once_per: str | None = None
+    many_per: str | None = None
     saves_reply: bool = False
     resolve: Annotated[dict[str, Step], BeforeValidator(partial(only_keys, valid=Resolution))] = {}
     answers: Annotated[dict[str, OneOrMore[Matcher]], BeforeValidator(partial(only_keys, valid=OPERATION_ANSWERS))] = {}
+
+    @model_validator(mode="after")
+    def _has_figures(self) -> Self:
+        if self.balance and not self.balance.capture:
+            raise WrongKey("balance", 'capture its numbers, as in capture = { available = "$.available" }')
+        return self
 
     @property
     def prepared(self) -> list[str]:
@@ -142,6 +151,7 @@ class Operation(Table):
         """The steps after `prepare`, by their key."""
         named = {"submit": self.submit, "status": self.status, "retry": self.retry, "unknowns": self.unknowns}
         named |= {f"resolve.{name}": step for name, step in self.resolve.items()}
+        named["balance"] = self.balance
         return {name: step for name, step in named.items() if step}
 
     def stated_policy(self, provider: str) -> Policy | None:

@@ -20,6 +20,7 @@ def _require_applied(answers: dict[str, list[Matcher]]) -> None:
 class Grant(Table):
     issue: Step
     consume: Step
+    result: Step | None = None
     answers: Annotated[
         dict[str, OneOrMore[Matcher]],
         BeforeValidator(partial(only_keys, valid=(Answer.APPLIED, Answer.REPLAY_REJECTED, Answer.REJECTED))),
@@ -34,7 +35,7 @@ class Grant(Table):
 
     @property
     def steps(self) -> dict[str, Step]:
-        return {"issue": self.issue, "consume": self.consume}
+        return {"issue": self.issue, "consume": self.consume} | ({"result": self.result} if self.result else {})
 
 
 class Settlement(Table):

@@ -16,12 +16,13 @@ from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage
 from indoubt.scenario import Subject
 from indoubt.steps.answers import classify
-from indoubt.steps.caller import STEP_LIMIT, require_success
+from indoubt.steps.caller import STEP_LIMIT, Caller, require_success
 from indoubt.steps.response import Response
 from indoubt.vocabulary import Answer
 from indoubt.waiting import poll
 
 _PATIENCE_WITHOUT_QUIET = 5.0
+_CLAIM_NOTHING = ("prepare", "issue", "reserve", "balance", "clock", "unknowns", "recover")
 
 
 class Performed(NamedTuple):
@@ -46,6 +47,7 @@ class Actor:
         self.subject = subject
         self.table = subject.table
         self.item = 0
+        self.caller = stage.caller
         self._alone = alone
         self.in_phase = False
         self._items = itertools.count(1)
@@ -77,6 +79,12 @@ class Actor:
         sibling._changed = dict(sibling.values)  # so that the history says whose values they are
         self.stage.rig.ties.give(self.number, sibling.values)
         return sibling
+
+    def through(self, caller: Caller) -> "Actor":
+        """The same action, with the same values, at another instance."""
+        other = copy.copy(self)
+        other.caller = caller
+        return other
 
     def require_alone(self, deed: str) -> None:
         if not self._alone:
@@ -153,11 +161,12 @@ class Actor:
         if step is None:
             raise Skip(f"It needs a `{key}` step.")
         board = self.stage.board
-        if key not in ("status", "unknowns"):
+        only_reads = key in ("status", "unknowns") or (key == "balance" and isinstance(self.table, Operation))
+        if not only_reads:
             board.preparing.discard(self.number)
             board.stir()
         done = await self._perform(key, step, label, permits_effect, queue, limit)
-        if key not in ("status", "unknowns") and not board.cut_off:
+        if not only_reads and not board.cut_off:
             board.stir()
         if key in ("submit", "retry"):
             self.last_submit = done
@@ -244,7 +253,7 @@ class Actor:
             answer=self._classify(key, response),
             status=response.status,
             text=str(response),
-            delivered=response.delivered,
+            delivered=response.delivered or self.stage.may_be_down,
             succeeded=response.succeeded,
             captured={name: _kept(value, history) for name, value in captured.items()},
             item=self.item,
@@ -257,13 +266,13 @@ class Actor:
         async with self.stage.turn() if queue else contextlib.nullcontext():
             self.stage.board.steps_under_way += 1
             try:
-                return await self.stage.caller.perform(step, self.values, announce, limit)
+                return await self.caller.perform(step, self.values, announce, limit)
             finally:
                 self.stage.board.steps_under_way -= 1
 
     def _classify(self, key: str, response: Response) -> Answer:
         baseline = self.before_submit.response if key == "status" and self.before_submit else None
-        answers = {} if key in ("prepare", "issue", "reserve", "balance", "clock", "unknowns") else self.table.answers
+        answers = {} if key in _CLAIM_NOTHING else self.table.answers
         return classify(response, answers, self.values, baseline)
 
     def _lacks(self, step: Step) -> set[str]:

@@ -12,6 +12,7 @@ from indoubt.errors import Inconclusive
 from indoubt.gate.callbacks import Courier
 from indoubt.gate.switchboard import Switchboard
 from indoubt.history.events import Happened, Turn
+from indoubt.runner.instances import Shared, run_second_instance
 from indoubt.runner.rig import Rig
 from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
@@ -47,10 +48,13 @@ class Stage:
         self.settings = settings
         self.service: ServiceControl = ServiceControl(settings, rig.workspace, lambda step: self.caller.succeeds(step))
         self.caller: Caller = Caller(settings, self.service, rig.history.secrets)
+        self.second_instance = Shared(partial(run_second_instance, rig, settings, self.caller))
+        self.pause = Shared(self._paused)
         self.courier = Courier(self.board, self._call_back)
         # A timer of exactly `quiet` needs a moment more to reach the gate.
         self.watch = _WATCH_WITHOUT_QUIET if self.spec.quiet is None else self.spec.quiet * 1.03 + 0.05
         self.stores_cut_off: set[str] = set()
+        self.may_be_down = False  # it has lost a store, and has not been restarted since
         self.clock_moved = 0.0
         self.moving_clock = asyncio.Lock()
         self._quiet_at = 0.0
@@ -78,6 +82,7 @@ class Stage:
             await self.service.tree.kill()
         if self.short_window:
             await self._outlive_keys()
+        self.may_be_down = False
         await self.start()
 
     async def _outlive_keys(self) -> None:
@@ -86,6 +91,21 @@ class Stage:
         for provider in self.board.providers.values():
             provider.forget_keys()
         self.history.record(Happened(what=Turn.EXPIRED))
+
+    @contextlib.asynccontextmanager
+    async def _paused(self) -> AsyncIterator[bool]:
+        stalled, self._recovery = self._recovery, None  # no quiet period may wait for a paused `recover`
+        try:
+            with self.service.tree.paused():
+                yield True
+        finally:
+            self._recovery = self._recovery if not stalled or stalled.done() else stalled
+            self.board.stir()
+
+    @property
+    def _awake(self) -> Caller:
+        """Callbacks and `recover` go to an instance that can take them, as behind a load balancer."""
+        return (self.pause.current and self.second_instance.current) or self.caller
 
     def begin_phase(self) -> None:
         self.service.record_logs(self.history)
@@ -125,7 +145,7 @@ class Stage:
         """A quiet period, unless nothing has happened since the last one."""
         if self.board.stirred_at > self._quiet_at:
             await self.quiet()
-        if death := self.service.death():
+        if not self.may_be_down and (death := self.service.death()):
             raise Inconclusive(f"The service stopped by itself: {death}.", self.service.log())
 
     def time_left(self, began: float, length: float, not_before: float) -> float:
@@ -137,7 +157,7 @@ class Stage:
         """Start the service's scheduled recovery, unless it is running."""
         if self.spec.recover and (not self._recovery or self._recovery.done()):
             values = {"principal": self.rig.mint.principal}
-            self._recovery = asyncio.create_task(self.caller.perform(self.spec.recover, values))
+            self._recovery = asyncio.create_task(self._awake.perform(self.spec.recover, values))
         return self._recovery
 
     async def recover(self) -> Response | None:
@@ -156,7 +176,7 @@ class Stage:
             yield
 
     async def _call_back(self, provider: str, notice: Notice) -> int | None:
-        return await self.caller.call_back(provider, partial(self.board.providers[provider].sign, notice))
+        return await self._awake.call_back(provider, partial(self.board.providers[provider].sign, notice))
 
     async def close(self) -> None:
         self.courier.close()

@@ -1,6 +1,7 @@
 """The plain things that a scenario can do with its action: its steps, and waiting."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from typing import Any, Self
 
@@ -53,6 +54,32 @@ class Stepping:
     def sibling(self) -> Self:
         """Fresh values for `perform`, in the same story. Its replies have an `item` number of their own."""
         return type(self)(self._actor.sibling(), self._round)
+
+    @asynccontextmanager
+    async def second_instance(self) -> AsyncIterator[Self]:
+        """For `async with`: runs another instance on the same data, and gives this action with its steps sent there."""
+        if self._stage.spec.instances < 2:
+            raise Skip("It needs `service.instances = 2`.")
+        self._actor.require_apart("starts a second instance")
+        async with self._stage.second_instance.use() as caller:
+            self._stage.board.stir()
+            yield type(self)(self._actor.through(caller), self._round)
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """For `async with`: every process of the first instance is stopped, for all experiments of the phase."""
+        if not self._stage.spec.start:
+            raise Skip("It needs `service.start`.")
+        self._actor.require_apart("pauses the service")
+        async with self._stage.pause.use():
+            self._actor.note_fault("the first instance is paused")
+            yield
+        self._stage.history.record(Struck(action=self._actor.number, how="the first instance goes on"))
+
+    async def recover(self, label: str = "") -> None:
+        """Runs `service.recover`, if there is one, as a step of this action."""
+        if step := self._stage.spec.recover:
+            await self._actor.perform("recover", label, step=step, queue=False)
 
     async def take_the_floor(self) -> None:
         """No other experiment acts from now until this one ends, or waits for a quiet period or a restart."""

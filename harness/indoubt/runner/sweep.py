@@ -71,10 +71,13 @@ class Commits(Generic[A]):
         for spot in self._watch.blind_spots:
             self._note(f"Not watched: {spot}.")
 
-    async def kill_during(self, work: Work, *, after: Callable[[], bool] | None = None) -> Interrupted:
+    async def kill_during(
+        self, work: Work, *, after: Callable[[], bool] | None = None, even_unseen: bool = False
+    ) -> Interrupted:
         """Kills the service at the next point in `work`, or at its end if none is left, and starts it again.
 
         With `after`, points count from the first commit that is surely made once it is true.
+        With `even_unseen`, work that shows no commit is killed at its end, not skipped: see `require_seen`.
         """
         stage, wire = self._stage, _Tripwire(self._tried, self._background, after)
         async with self._watching(wire.holds):
@@ -88,7 +91,7 @@ class Commits(Generic[A]):
             self._last, point = wire.tripped.result() if wire.tripped.done() else (None, None)
             if not point:
                 working.result()
-                if not self._has_landed:
+                if not (self._has_landed or even_unseen):
                     raise Skip(self._why_none(after is not None))
             event, has_landed = await self._kill(point)
         await stage.restart()  # also after a miss, which leaves the service held
@@ -99,8 +102,13 @@ class Commits(Generic[A]):
             )
         if self._last:
             self._tried.add(self._last)
-        self._is_over, self._has_landed = not point, True
+        self._is_over, self._has_landed = not point, self._has_landed or bool(point)
         return event
+
+    def require_seen(self) -> None:
+        """A sweep that met no commit may show a flaw, but cannot show that there is none."""
+        if not self._has_landed:
+            raise Skip(f"{self._why_none(waited=False)} A kill just after the reply did no harm.")
 
     def again(self) -> None:
         """The sweep's next kill is at the same point as its last."""

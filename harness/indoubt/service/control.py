@@ -35,8 +35,14 @@ class _Running:
 
 
 class ServiceControl:
-    def __init__(self, settings: Settings, workspace: Workspace, succeeds: Callable[[Step], Awaitable[bool]]) -> None:
-        self.tree = Tree(workspace, "service", settings.config.folder)
+    def __init__(
+        self,
+        settings: Settings,
+        workspace: Workspace,
+        succeeds: Callable[[Step], Awaitable[bool]],
+        name: str = "service",
+    ) -> None:
+        self.tree = Tree(workspace, name, settings.config.folder)
         self.starts = 0
         self._settings = settings
         self._spec = settings.config.service
@@ -153,11 +159,11 @@ class ServiceControl:
         tails = {name: tail(log) for name, log in self._logs.items() if log.exists()}
         return "\n".join(f"--- end of the {name} log ---\n{text}" for name, text in tails.items() if text)
 
-    def record_logs(self, history: History) -> None:
+    def record_logs(self, history: History, suffix: str = "") -> None:
         for name, log in self._logs.items():
             if log.exists():
                 lines = [history.presentable(line) for line in tail(log, _KEPT_LOG_BYTES).splitlines()]
-                history.record(Logged(process=name, lines=lines))
+                history.record(Logged(process=name + suffix, lines=lines))
 
     @property
     def _listens(self) -> bool:

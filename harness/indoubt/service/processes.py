@@ -6,11 +6,12 @@ import itertools
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -112,6 +113,15 @@ class Tree:
     @property
     def is_empty(self) -> bool:
         return not self.members
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """A stopped process still dies of SIGKILL, so the warden needs to know nothing of this."""
+        stopped = warden.stop_tree(self._mark, self._sessions)
+        try:
+            yield
+        finally:
+            warden.signal_all(stopped, signal.SIGCONT)
 
     async def kill(self) -> None:
         sessions = dict(self._sessions)

@@ -1,12 +1,13 @@
 """The values of the placeholders that hold for a whole service, and the environment that they make."""
 
+import copy
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from indoubt.config.config import GATE, Config
-from indoubt.config.placeholders import fill
+from indoubt.config.placeholders import fill, names_in
 from indoubt.config.stores import address_of
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
@@ -57,12 +58,7 @@ class Settings:
         for name, url in stores.items():
             host, store_port = address_of(url)
             self.values |= {f"{name}.url": url, f"{name}.host": host, f"{name}.port": store_port}
-        self.url = fill(config.service.url, self.values).rstrip("/")
-        try:
-            parts = urlsplit(self.url)
-            self.address = (parts.hostname or "127.0.0.1", parts.port or (443 if parts.scheme == "https" else 80))
-        except ValueError as error:
-            raise Inconclusive(f"`service.url` is not a URL: {error}.") from None
+        self.url, self.address = self._locate()
         self.values["port"] = self.address[1]
 
         direct = list(dict.fromkeys(["localhost", "127.0.0.1", config.document.gate.listen, self.address[0]]))
@@ -73,6 +69,23 @@ class Settings:
             **{name: fill(value, self.values) for name, value in config.document.env.items()},
         }
         self.env |= trust_and_shims(self.env, addresses[GATE], direct, ca, config.folder)
+
+    def _locate(self) -> tuple[str, tuple[str, int]]:
+        url = fill(self.config.service.url, self.values).rstrip("/")
+        try:
+            parts = urlsplit(url)
+            return url, (parts.hostname or "127.0.0.1", parts.port or (443 if parts.scheme == "https" else 80))
+        except ValueError as error:
+            raise Inconclusive(f"`service.url` is not a URL: {error}.") from None
+
+    def on_port(self, port: int) -> Self:
+        """For another instance on the same data."""
+        other = copy.copy(self)
+        other.values = self.values | {"port": port}
+        other.url, other.address = other._locate()
+        stated = self.config.document.env.items()
+        other.env = self.env | {name: fill(text, other.values) for name, text in stated if "port" in names_in(text)}
+        return other
 
     def command(self, arguments: list[str]) -> list[str]:
         return [fill(argument, self.values) for argument in arguments]

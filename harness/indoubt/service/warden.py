@@ -23,15 +23,19 @@ _ENGINE_LAG = 1.0  # an engine finishes making a container even if whoever asked
 
 def kill_tree(mark: str, sessions: Collection[int]) -> list[psutil.Process]:
     """SIGKILL what we started: our sessions, daemons that left them but inherited `mark`, and their children."""
-    # All are stopped first, so that no supervisor sees a worker die and acts on it.
+    stopped = stop_tree(mark, sessions)  # first, so that no supervisor sees a worker die and acts on it
+    signal_all(stopped, signal.SIGKILL)
+    return stopped
+
+
+def stop_tree(mark: str, sessions: Collection[int]) -> list[psutil.Process]:
     for session in sessions:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(session, signal.SIGSTOP)
     stopped: set[psutil.Process] = set()
     while found := find_tree(mark, sessions) - stopped:
-        _signal(found, signal.SIGSTOP)
+        signal_all(found, signal.SIGSTOP)
         stopped |= found
-    _signal(stopped, signal.SIGKILL)
     return list(stopped)
 
 
@@ -52,7 +56,7 @@ def find_tree(mark: str, sessions: Collection[int]) -> set[psutil.Process]:
     return set(members)
 
 
-def _signal(processes: Collection[psutil.Process], number: int) -> None:
+def signal_all(processes: Collection[psutil.Process], number: int) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
             process.send_signal(number)

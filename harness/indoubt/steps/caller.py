@@ -37,7 +37,11 @@ class _Session:
 
 
 class Caller:
-    def __init__(self, settings: Settings, service: ServiceControl, secrets: Secrets) -> None:
+    def __init__(
+        self, settings: Settings, service: ServiceControl, secrets: Secrets, first: "Caller | None" = None
+    ) -> None:
+        """`first` calls another instance of the service, whose sessions should hold at this one too."""
+        self._first = first
         self._settings = settings
         self._service = service
         self._spec = settings.config.service
@@ -68,9 +72,7 @@ class Caller:
         self, step: Step, values: Mapping[str, Any], announce: Announce | None = None, limit: float = STEP_LIMIT
     ) -> Response:
         """`announce` is given the request in words just before it goes."""
-        session = self._sessions[values["principal"]]
-        if session.since_start is None:
-            await self._log_in(session, values["principal"])
+        session = await self._session_of(values["principal"])
         logged_in = session.since_start
         response = await self._send(step, values, session, self._spec.headers, limit, announce)
         if self._spec.login and response.status in (401, 403) and logged_in != self._service.starts:
@@ -89,6 +91,15 @@ class Caller:
 
     def _url(self, target: str) -> str:
         return self._settings.url + target if target.startswith("/") else target
+
+    async def _session_of(self, principal: str) -> _Session:
+        session = self._sessions[principal]
+        if session.since_start is None and self._first:
+            shared = await self._first._session_of(principal)
+            session.cookies, session.values, session.since_start = dict(shared.cookies), dict(shared.values), 0
+        elif session.since_start is None:
+            await self._log_in(session, principal)
+        return session
 
     async def _log_in(self, session: _Session, principal: str) -> None:
         async with session.lock:
