@@ -29,7 +29,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", metavar="FILE", help=f"write {content} there; - is standard output")
 
 
-def require_writable(options: argparse.Namespace, source: Path) -> None:
+def require_writable(options: argparse.Namespace, *sources: Path) -> None:
     """Before the run, so that a long one is not lost to a mistyped path."""
     taken: dict[str, str] = {}
     for name, target in _targets(options).items():
@@ -42,7 +42,7 @@ def require_writable(options: argparse.Namespace, source: Path) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise ConfigError(f"--{name} {file}: cannot make its folder: {error.strerror}") from None
-        if file.suffix == ".toml" or (file.exists() and file.samefile(source)):
+        if file.suffix == ".toml" or (file.exists() and any(map(file.samefile, sources))):
             raise ConfigError(f"--{name} {file}: that would overwrite the input; name the file to write")
         if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
             raise ConfigError(f"--{name} {file}: not a file that can be written")

@@ -8,7 +8,16 @@ from indoubt.config.placeholders import strings_in
 
 
 def live_credentials(config: Config) -> Iterator[Problem]:
-    """Names where one is, never what it is."""
+    for where, provider in live_places(config):
+        yield (
+            where,
+            f"holds what looks like a live {config.profile(provider).name} credential, and a service that "
+            f'has one can act for real. Unset it, or set it to "{{{provider}.api_key}}" under [env]',
+        )
+
+
+def live_places(config: Config) -> Iterator[tuple[str, str]]:
+    """Names where one is and whose, never what it is."""
     passed_on = {
         f"environment variable {name}": value
         for name, value in config.environ.items()
@@ -22,8 +31,4 @@ def live_credentials(config: Config) -> Iterator[Problem]:
         pattern = config.profile(provider).live_credential
         for where, value in (passed_on | written).items():
             if pattern and any(pattern.search(text) for text in strings_in(value)):
-                yield (
-                    where,
-                    f"holds what looks like a live {config.profile(provider).name} credential, and a service that "
-                    f'has one can act for real. Unset it, or set it to "{{{provider}.api_key}}" under [env]',
-                )
+                yield where, provider

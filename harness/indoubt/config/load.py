@@ -41,7 +41,7 @@ def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[
     file = Path(path)
     if file.is_dir():
         file /= "indoubt.toml"
-    config = check_config(_read(file), file, file.absolute().parent, os.environ if environ is None else environ)
+    config = check_config(read_toml(file), file, file.absolute().parent, os.environ if environ is None else environ)
     if not config.subjects:
         raise _refusal(
             file, [("operations", "nothing to check; add a table such as [operations.charge] with a `submit`")]
@@ -75,7 +75,7 @@ def _with_profile_file(name: str, table: Provider, config: Path, folder: Path) -
         beside = (str(Path(table.file).with_name(other.name)) for other in file.parent.glob("*.toml"))
         cause = f"there is no file `{table.file}`; {nearest(table.file, beside)}"
         raise _refusal(config, [(f"providers.{name}.profile", cause)])
-    base = _validated(Provider, _read(file), file)
+    base = _validated(Provider, read_toml(file), file)
     try:
         if base.file:
             raise WrongKey("profile", "a profile file builds on a profile with a name, not on another file")
@@ -94,7 +94,7 @@ def read_step(written: Mapping[str, Any], key: str) -> Step:
         raise Inconclusive(f"`{f'{key}.{entry}'.rstrip('.')}`: {cause}") from None
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{file}: larger than the limit of {MAX_BYTES:,} bytes")

@@ -17,6 +17,7 @@ def _among(host: str, patterns: Iterable[str]) -> bool:
 class Hosts:
     faked: dict[str, Iterable[str]] = field(default_factory=dict)  # patterns, by provider
     allowed: list[str] = field(default_factory=list)
+    advice: str = "list it in a provider's `hosts` to fake it, or in `gate.allow_hosts` to reach it"
 
     def provider_of(self, host: str) -> str | None:
         return next((provider for provider, patterns in self.faked.items() if _among(host, patterns)), None)
@@ -29,6 +30,4 @@ class Hosts:
         profile = next((name for name in profile_names() if _among(host, load_profile(name).hosts)), None)
         if profile and profile not in self.faked:
             return f"indoubt refused {host}: add [providers.{profile}] to the config to fake it."
-        return (
-            f"indoubt refused {host}: list it in a provider's `hosts` to fake it, or in `gate.allow_hosts` to reach it."
-        )
+        return f"indoubt refused {host}: {self.advice.format(host=host)}."
