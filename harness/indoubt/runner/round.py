@@ -5,15 +5,19 @@ that it can, in the order below. No plan says "three starts": that follows from 
 """
 
 import asyncio
+import math
+import time
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from indoubt.errors import Inconclusive
+from indoubt.errors import Inconclusive, Moot
 from indoubt.judge.trials import our_bug
-from indoubt.runner.crash import KILL_MISSED, crash_together
+from indoubt.runner.crash import KILL_MISSED
 from indoubt.runner.holds import Crowded, Held, hold_together
+from indoubt.runner.resend import Resend
+from indoubt.runner.second_kill import crash_and_catch_recovery
 from indoubt.runner.stage import Stage
 from indoubt.runner.wire import Mishap, damage_together
 from indoubt.vocabulary import Damage
@@ -46,8 +50,11 @@ class _Parked:
 
 
 class Round:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, deadline: float = math.inf) -> None:
+        """Past the `deadline`, by time.monotonic, a service that holds few calls at once is given no further kill."""
         self.stage = stage
+        self.crowded = False  # some hold did not land for want of room
+        self._deadline = deadline
         self.leases: set[int] = set()  # the actions that need the provider to stay cut off
         self._served: Need | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -137,9 +144,12 @@ class Round:
         self._wake(self._waiting_for(need))
 
     async def _crash(self) -> None:
+        if self.crowded and time.monotonic() > self._deadline:
+            self._wake(self._waiting_for(Need.BRINK), Moot("The budget ran out before its kill."))
+            return
         await self._calm_online()
         wave = [parked.held for parked in self._waiting_for(Need.BRINK) if parked.held][: self._capacity]
-        await crash_together(self.stage, wave)
+        await crash_and_catch_recovery(self.stage, wave)
         if landed := self._wake_wave(wave):
             self.leases.update(landed)
             self._wake(self._waiting_for(Need.RESTART))
@@ -174,11 +184,13 @@ class Round:
     def _wake_wave(self, wave: Sequence[Held]) -> list[int]:
         """Gives the actions on which the fault landed."""
         landed = [held.action for held in wave if not held.miss]
-        if len(landed) < len(wave):
+        squeezed_out = [held for held in wave if held.miss and len(wave) > 1 and not _chose_not_to_call(held)]
+        if squeezed_out:
+            self.crowded = True
             self._capacity = max(1, len(landed))  # as many calls as the service holds at once
         for parked in [parked for parked in self._parked if parked.held in wave]:
             miss = parked.held.miss if parked.held else None
-            self._wake([parked], Crowded() if miss and len(wave) > 1 else miss)
+            self._wake([parked], Crowded() if parked.held in squeezed_out else miss)
         return landed
 
     async def _calm_online(self) -> None:
@@ -196,3 +208,7 @@ class Round:
             else:
                 parked.woken.set_result(None)
         self._parked = [parked for parked in self._parked if not parked.woken.done()]
+
+
+def _chose_not_to_call(held: Held) -> bool:
+    return not held.hold.calls and isinstance(held.dispatch, Resend) and held.dispatch.was_answered_from_store

@@ -1,0 +1,28 @@
+"""`indoubt replay`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from indoubt.cli import outputs
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("replay", help="run a schedule that `indoubt explore` saved")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--config", metavar="CONFIG", help="default: the one that the file names")
+    outputs.add_options(parser)
+    parser.set_defaults(handler=_replay)
+
+
+def _replay(options: argparse.Namespace) -> int:
+    from indoubt.exploring import replay_file
+    from indoubt.exploring.api import replay
+
+    replay_file.read(options.file)  # first, since the next line needs the file to exist
+    outputs.require_writable(options, options.file)
+    terminal = outputs.terminal(options)
+    with terminal.progress() as progress:
+        finished = replay(options.file, options.config, progress=progress)
+    outputs.write(options, finished, terminal)
+    return finished.exit_status

@@ -1,0 +1,1 @@
+"""Searching fault schedules, and running a saved one."""

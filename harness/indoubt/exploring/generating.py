@@ -1,0 +1,110 @@
+"""Hypothesis draws the schedules. It draws a round's worth at a time, since they are to share their kills."""
+
+import itertools
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum
+
+from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed, settings
+from hypothesis import strategies as st
+
+from indoubt.exploring.means import NEEDS, material_fields
+from indoubt.exploring.schedule import MOST_ACTIONS, PARAMETERS, Schedule, Step
+from indoubt.history.events import Controlled
+from indoubt.scenario import Subject, unmet
+from indoubt.vocabulary import Trouble, World
+
+MOST_STEPS = 7
+_MOST_STARTS = 2  # a round takes as long as its longest schedule
+_STARTS = {"send_and_kill": 1, "send_and_kill_twice": 2, "restart": 1}
+# Many services make no call for a retry, so faults are kept few: one that does not land costs the whole schedule.
+_OPENINGS = {"send_and_kill": 4, "send_into": 4, "send_and_kill_twice": 1, "send_late": 1, "send": 1}
+_AFTER_A_VERDICT = {"send_and_kill": 3, "send_into": 2, "send_late": 1, "send": 2}
+_SEQUELS = dict.fromkeys(PARAMETERS, 2) | {"send": 6, "send_and_kill": 1, "send_into": 1, "send_late": 1}
+_SEQUELS |= {"send_and_kill_twice": 0, "expire_keys": 0, "withhold_callbacks": 0}
+
+
+def draw(subject: Subject, control: Controlled, count: int, entropy: str, *, disturbing: bool) -> list[Schedule]:
+    """`disturbing` allows the steps that would blunt other schedules of the round: failing lookups and expiry."""
+    drawn: dict[Schedule, None] = {}
+
+    @seed(entropy)
+    @settings(
+        settings.get_profile("default"),
+        max_examples=2 * count,  # some repeat
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @given(_schedules(subject, control, disturbing))
+    def collect(steps: tuple[Step, ...]) -> None:
+        drawn[Schedule(subject.name, steps)] = None
+
+    with tempfile.TemporaryDirectory() as scratch:  # it keeps caches there even with no database
+        configuration.set_hypothesis_home_dir(scratch)
+        try:
+            collect()
+        finally:
+            configuration.set_hypothesis_home_dir(None)
+    return list(drawn)[:count]
+
+
+def _schedules(subject: Subject, control: Controlled, disturbing: bool) -> st.SearchStrategy[tuple[Step, ...]]:
+    possible = {do: _variants(do, subject, control, disturbing) for do in PARAMETERS}
+    expires = disturbing and bool(possible["expire_keys"])
+    if expires:
+        possible["send_and_kill_twice"] = []  # it would catch other calls by chance, whose keys then expire
+
+    def steps(weights: dict[str, int]) -> st.SearchStrategy[Step]:
+        names = [do for do, weight in weights.items() if possible[do] for _ in range(weight)]
+        return st.sampled_from(names).flatmap(lambda do: st.sampled_from(possible[do]))
+
+    actions = st.sampled_from([1] * 12 + [2, 2, MOST_ACTIONS] if control.tied else [1])
+    # A verdict reopens an action that a service would not send again, so a fault right after it can land.
+    reopened = st.tuples(st.sampled_from(possible["resolve"] or [Step("reconnect")]), steps(_AFTER_A_VERDICT))
+    phrase = st.sampled_from([False, False, False, True]).flatmap(
+        lambda two: reopened if two else st.tuples(steps(_SEQUELS))
+    )
+    sequel = st.builds(lambda some, action: [replace(step, action=action) for step in some], phrase, actions)
+    return st.builds(
+        _arranged,
+        st.sampled_from([[], possible["withhold_callbacks"]]),
+        steps(_OPENINGS),
+        st.lists(sequel, min_size=1, max_size=4).map(lambda phrases: [step for some in phrases for step in some]),
+        st.integers(0, 2) if expires else st.none(),
+    )
+
+
+def _variants(do: str, subject: Subject, control: Controlled, disturbing: bool) -> list[Step]:
+    if unmet(NEEDS.get(do, ()), subject):
+        return []
+    choices: list[tuple[Enum, ...]] = list(itertools.product(*PARAMETERS[do].values()))
+    if do == "send_changed":
+        choices = [(field,) for field in material_fields(subject, control.carried)]
+    elif do == "send_into":
+        # An SMTP error code is the server's word that it did not take the message.
+        troubles = list(Trouble) if subject.speaks_http(subject.effects[0]) else [Trouble.SILENCE]
+        choices = [(one, world) for one in troubles if disturbing or one is not Trouble.BLIND for world in one.worlds]
+        choices += [choice for choice in choices if choice[1] is World.NEVER_ARRIVED]  # both worlds as often
+    return [Step(do, arguments) for arguments in choices]
+
+
+def _arranged(prelude: Sequence[Step], opening: Step, sequels: list[Step], expiry: int | None) -> tuple[Step, ...]:
+    if expiry is not None:
+        sequels = [*sequels[:expiry], Step("expire_keys"), *sequels[expiry:]]
+    steps: list[Step] = []
+    begun: set[int] = set()
+    starts = 0
+    for step in (opening, *sequels):
+        cost = _STARTS.get(step.do, 0)
+        if starts + cost > _MOST_STARTS:
+            continue
+        if step.sends:
+            begun.add(step.action)
+        steps.append(step if step.action in begun else replace(step, action=1))
+        starts += cost
+    return (*prelude, *steps)[:MOST_STEPS]
