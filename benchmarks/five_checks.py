@@ -1,11 +1,10 @@
 """The five checks against the limit that a service's own starts and quiet periods set."""
 
-import re
 import statistics
 import tempfile
 from pathlib import Path
 
-from timing import BOOT, ONLY_FIVE, QUIET, slow_copy, timed, timed_run
+from timing import BOOT, ONLY_FIVE, QUIET, slow_copy, timed, timed_run, with_operations
 
 LIMIT = 3 * (BOOT + QUIET)  # none of these has a `setup`
 
@@ -16,15 +15,6 @@ def row(name: str, config: Path, *options: str, repeats: int = 1) -> None:
     starts = max(saved["service_starts"] for _, saved in runs)
     peak = max(result.peak_mb for result, _ in runs)
     print(f"| {name} | {starts} | {seconds:.1f} s | {seconds / LIMIT:.2f} | {peak:.0f} MB |", flush=True)
-
-
-def with_operations(config: Path, count: int) -> Path:
-    text = config.read_text()
-    operation = text[text.index("[operations.") :]
-    copies = (re.sub(r"\[operations\.(\w+)", rf"[operations.\g<1>{number}", operation) for number in range(1, count))
-    many = config.with_name(f"{count}.toml")
-    many.write_text("\n".join([text, *copies]))
-    return many
 
 
 def main() -> None:

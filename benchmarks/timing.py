@@ -41,6 +41,15 @@ def slow_copy(example: str, folder: Path) -> Path:
     return config
 
 
+def with_operations(config: Path, count: int) -> Path:
+    text = config.read_text()
+    operation = text[text.index("[operations.") :]
+    copies = (re.sub(r"\[operations\.(\w+)", rf"[operations.\g<1>{number}", operation) for number in range(1, count))
+    many = config.with_name(f"{count}.toml")
+    many.write_text("\n".join([text, *copies]))
+    return many
+
+
 def timed(program: str, *arguments: object, cwd: Path | None = None) -> Timed:
     """Wall time from exec to exit, and the peak memory of the largest process."""
     env = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}

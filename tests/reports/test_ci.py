@@ -18,6 +18,7 @@ yaml = YAML(typ="safe", pure=True)
 ACTION = yaml.load(ROOT / "ci/action.yml")
 GITLAB = yaml.load(ROOT / "ci/gitlab.yml")[".indoubt"]
 REPORTS = {"report.html", "junit.xml", "summary.md", "run.json"}
+FAST_PIP = {"PIP_NO_COMPILE": "0"}  # pip gives this value to `compile`
 
 installs = pytest.mark.skipif(
     os.environ.get("INDOUBT_REQUIRE_ALL") != "1", reason="it needs a package index; set INDOUBT_REQUIRE_ALL=1"
@@ -26,7 +27,9 @@ installs = pytest.mark.skipif(
 
 def bash(script, cwd, env):
     command = ["bash", "-eo", "pipefail", "-c", script]
-    return subprocess.run(command, cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=600)
+    return subprocess.run(
+        command, cwd=cwd, env=os.environ | FAST_PIP | env, capture_output=True, text=True, timeout=600
+    )
 
 
 def use_action(workspace, *, installed=True, **inputs):

@@ -8,7 +8,7 @@ from programs import PLAIN_EXAMPLES, require_example
 from verdicts.reading import FIVE, explain, non_passes
 
 ONE_CALL_AT_A_TIME = ("single-threaded", "queue", "cron-outbox")
-SLOW_TO_START = ("stripe-python", "stripe-node", "stripe-go", "stripe-java")  # see benchmarks/equal_verdicts.py
+ISOLATED = ("same-key", "queue", "cli")  # benchmarks/equal_verdicts.py runs them all
 
 
 def passing_run(example, **options):
@@ -28,7 +28,7 @@ def test_shared(example):
         assert run.service_starts == (0 if example == "cli" else 3)
 
 
-@pytest.mark.parametrize("example", [name for name in PLAIN_EXAMPLES if name not in SLOW_TO_START])
+@pytest.mark.parametrize("example", ISOLATED)
 def test_isolated(example):
     run = passing_run(example, isolate=True)
     rounds = [began.round for began in indoubt.only(Began, run.history.events) if began.scenario != "control"]

@@ -19,6 +19,7 @@ from indoubt.history.events import (
     Happened,
     Replied,
     Routed,
+    StoreSwitched,
     Struck,
     Turn,
 )
@@ -241,5 +242,13 @@ class Story:
             one for one in self.replies("submit", "retry") if one.answer is Answer.NOT_APPLIED and one.seq < until
         ]
         return filter(
-            None, [*events, *only(Struck, self.events), *callbacks[-3:], *steps[-_MOST_STEPS_SHOWN:], *failures[-1:]]
+            None,
+            [
+                *events,
+                *only(Struck, self.events),
+                *only(StoreSwitched, self.events),
+                *callbacks[-3:],
+                *steps[-_MOST_STEPS_SHOWN:],
+                *failures[-1:],
+            ],
         )

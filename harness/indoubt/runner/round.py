@@ -19,8 +19,7 @@ from indoubt.runner.holds import Crowded, Held, hold_together
 from indoubt.runner.resend import Resend
 from indoubt.runner.second_kill import crash_and_catch_recovery
 from indoubt.runner.stage import Stage
-from indoubt.runner.wire import Mishap, damage_together
-from indoubt.vocabulary import Damage
+from indoubt.runner.wire import Mishap, damage_together, next_wave
 
 
 class Need(Enum):
@@ -176,8 +175,7 @@ class Round:
             await self._calm_online()  # a toxic must not hit the background work of other scenarios
         self._wire_used = True
         waiting = [parked.held for parked in self._waiting_for(Need.WIRE) if isinstance(parked.held, Mishap)]
-        alike = [mishap for mishap in waiting if mishap.damage is waiting[0].damage]
-        wave = alike[: self._capacity if waiting[0].damage is Damage.STALL else 1]
+        wave = next_wave(waiting, self._capacity)
         await damage_together(self.stage, wave)
         self._wake_wave(wave)
 

@@ -25,6 +25,10 @@ class SlowCall:
             await self._dispatch.finish(0)
             self._actor.stage.history.record(Struck(action=self._actor.number, how="the caller hangs up"))
 
+    def release(self) -> None:
+        """The service gets the provider's reply now, before the block ends."""
+        self._hold.release(answer=True)
+
     async def outlast_timeout(self) -> None:
         first, limit = self._hold.calls[0], 1.5 * (self._actor.stage.spec.timeout or 0) + 2
         await self._actor.wait_for(lambda: not first.connected(), limit)

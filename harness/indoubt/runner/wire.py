@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from indoubt.errors import Inconclusive
-from indoubt.gate.faults import HoldReply
+from indoubt.gate.faults import HoldReply, LoseReplies
 from indoubt.runner.holds import Held, hold_together
 from indoubt.runner.stage import Stage
 from indoubt.vocabulary import Damage
@@ -22,9 +22,22 @@ class Mishap(Held):
     damage: Damage
     warm_up: Callable[[], Awaitable[None]]
 
+    @property
+    def reply_kind(self) -> tuple[str, bool]:
+        """Replies of one kind have heads of about one size."""
+        return self.dispatch.actor.subject.effects[0].provider, isinstance(self.afterwards, LoseReplies)
+
+
+def next_wave(waiting: Sequence[Mishap], capacity: int) -> list[Mishap]:
+    """One toxic must suit them all. A reset goes alone, so that its connection is the one that was warmed."""
+    first = waiting[0]
+    alike = [one for one in waiting if one.damage is first.damage]
+    if first.damage is not Damage.STALL:
+        alike = [one for one in alike if one.reply_kind == first.reply_kind]
+    return alike[: 1 if first.damage is Damage.RESET else capacity]
+
 
 async def damage_together(stage: Stage, wave: Sequence[Mishap]) -> None:
-    """All of a wave have the same damage, and only a stall is shared."""
     first, toxiproxy = wave[0], stage.rig.toxiproxy
     assert toxiproxy
     stage.rig.progress(f"losing an ack in transport: {first.damage}")
@@ -40,7 +53,7 @@ async def damage_together(stage: Stage, wave: Sequence[Mishap]) -> None:
         undo.callback(stage.rig.listeners.accepting.set)
         stage.rig.listeners.accepting.clear()
         trickle = min(0.4, (stage.spec.timeout or 2) / 4)
-        await undo.enter_async_context(toxiproxy.toxic(*_toxic(first, trickle)))
+        await undo.enter_async_context(toxiproxy.toxic(*_toxic([one for one in wave if not one.miss], trickle)))
         for held in landed:
             held.dispatch.actor.note_fault(first.damage)
             held.hold.release(answer=True)
@@ -51,9 +64,11 @@ async def damage_together(stage: Stage, wave: Sequence[Mishap]) -> None:
         _hand_over(stage, wave)  # before the gate opens again, or a resend would find the spent hold
 
 
-def _toxic(mishap: Mishap, trickle: float) -> tuple[str, dict[str, int]]:
-    head, body = mishap.hold.reply_size
-    match mishap.damage:
+def _toxic(wave: Sequence[Mishap], trickle: float) -> tuple[str, dict[str, int]]:
+    sizes = [mishap.hold.reply_size for mishap in wave]
+    head = max(head for head, _ in sizes)
+    body = max(0, min(map(sum, sizes)) - head)
+    match wave[0].damage:
         case Damage.RESET:
             return "reset_peer", {}
         case Damage.STALL:
@@ -62,7 +77,8 @@ def _toxic(mishap: Mishap, trickle: float) -> tuple[str, dict[str, int]]:
             # With no body to cut, it ends inside the status code: some clients take half a header for a whole.
             return "limit_data", {"bytes": head + body // 2 if head and body else 2}
         case Damage.SLICED:
-            return "slicer", {"average_size": (head + body) // _SLICES + 1, "delay": int(trickle / _SLICES / 2 * 1e6)}
+            longest = max(map(sum, sizes))
+            return "slicer", {"average_size": longest // _SLICES + 1, "delay": int(trickle / _SLICES / 2 * 1e6)}
 
 
 async def _require_closed(stage: Stage, landed: Sequence[Held], damage: Damage) -> None:
