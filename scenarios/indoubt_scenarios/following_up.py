@@ -1,9 +1,8 @@
 """What the scenarios share in which the outcome comes later: redelivery, and the effects that follow a payment."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from indoubt import Action, Answer, Finding, Policy, Story, duplicate, outcome, require_quiet
+from indoubt import Action, Answer, Finding, Policy, Replied, Story, duplicate, outcome, require_quiet
 
 _REDELIVERIES = 2  # each after a quiet period, in which a handler's lease runs out
 
@@ -20,12 +19,13 @@ async def redeliver(action: Action) -> None:
     callbacks.resume()
 
 
-def ends_true(story: Story, when: str, fix: str) -> Iterator[Finding]:
+def ends_true(story: Story, when: str, fix: str, *proof: Replied | None) -> Iterator[Finding]:
     """`outcome`, in the words of what came before it."""
     for finding in outcome(story):
         assert story.final
         truth = f"the provider {'made' if story.effects else 'never made'} the {story.expected.kind}"
-        yield replace(finding, message=f"{when}, the action stays `{story.final.answer}`, although {truth}.", fix=fix)
+        message = f"{when}, the action ends `{story.final.answer}`, although {truth}."
+        yield story.finding(finding.kind, message, *proof, story.final, fix=fix)
 
 
 def paid_once(story: Story) -> Iterator[Finding]:
@@ -43,7 +43,7 @@ def follow_ups_are_made(story: Story, fix: str, *, in_doubt: bool) -> Iterator[F
             continue
         missing = f"the {story.expected.kind} was made, but the {expected} that follows it never was"
         if in_doubt and expected.policy is not Policy.NO_OMISSIONS:
-            yield f"Advice: {missing} ({story.began.experiment} {story.case}). The policy `no-omissions` would fail that."
+            yield f"Advice: in one experiment {missing}. The policy `no-omissions` would fail that."
         else:
             require_quiet(story, f"The {expected} has not been made")
             yield story.finding("lost", f"{missing.capitalize()}.", story.final, fix=fix)

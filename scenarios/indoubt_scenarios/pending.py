@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from indoubt import ANSWERS, WEBHOOK, Action, Answer, Finding, Need, Scenario, Story, Subject, only
+from indoubt import ANSWERS, WEBHOOK, Action, Answer, Finding, Need, Scenario, Story, Subject, Turn
 from indoubt_scenarios.following_up import ends_true, follow_ups_are_made, paid_once, redeliver
-
 
 scenario = Scenario(
     "pending",
@@ -26,9 +25,11 @@ _FOLLOW = (
 
 def waits_for_the_provider(story: Story) -> Iterator[Finding | str]:
     yield from paid_once(story)
-    ended = [event for event in story.events if event.type == "struck"][-1]
+    assert story.fault
+    still_pending = story.turn(Turn.QUIET, story.fault)
+    assert still_pending
     for reply in story.replies("submit", PENDING):
-        if reply.seq < ended.seq and reply.answer.decided:
+        if reply.answer.decided and (reply.label == PENDING or reply.seq < still_pending.seq):
             message = f"`{reply.step}` answered `{reply.answer}` while the provider still had the payment pending."
             yield story.finding("guessed", message, reply, fix=_FOLLOW)
     if story.final:

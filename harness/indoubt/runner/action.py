@@ -9,7 +9,7 @@ from indoubt.errors import Skip
 from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
 from indoubt.history.events import Expected
-from indoubt.judge.story import BYSTANDER, FINAL
+from indoubt.judge.story import BYSTANDER, FINAL, is_like
 from indoubt.runner.actor import Actor
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.holds import Held
@@ -142,11 +142,16 @@ class Action(ProviderTrouble):
 
     async def submit_without_callbacks(self, *, permits_effect: bool = False) -> None:
         """Submits, and waits for the effect. The callbacks that tell of it are withheld."""
-        actor, effect, so_far = self._actor, self.subject.effects[0], len(self.effects)
+        actor, effect = self._actor, self.subject.effects[0]
+
+        def made() -> int:  # by any sibling, since an effect may not say whose it is
+            return sum(is_like(one, effect) for one in actor.effects)
+
+        so_far = made()
         self.callbacks.withhold(effect.kind)
         if (await actor.perform("submit", permits_effect=permits_effect)).is_promising:
-            await actor.wait_for(lambda: len(self.effects) > so_far, actor.reach)
-        if len(self.effects) == so_far:
+            await actor.wait_for(lambda: made() > so_far, actor.reach)
+        if made() == so_far:
             raise Dispatch(actor, effect).never_sent()
 
     async def submit_with_early_callbacks(self, *, lose_reply: bool = False) -> None:
@@ -157,7 +162,9 @@ class Action(ProviderTrouble):
             await dispatch.start_into(hold, lambda: bool(hold.calls))
             # A service that cannot take a callback during the call gets it just afterwards.
             delivery = asyncio.create_task(self.callbacks.deliver())
-            await asyncio.wait([delivery], timeout=min(1.0, (self._stage.spec.timeout or 2) / 2))
+            await asyncio.wait(
+                [delivery], timeout=min(1 + 10 * self._actor.latency, (self._stage.spec.timeout or 2) / 2)
+            )
         finally:
             hold.release(answer=not lose_reply)
         await delivery

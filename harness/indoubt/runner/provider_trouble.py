@@ -80,11 +80,16 @@ class ProviderTrouble(Stepping):
         steer = self._stage.board.faults[actor.number] = Steer(effect.provider, course)
         # A service that polls may keep its caller waiting for the end, so the reply is not waited for.
         submit = asyncio.create_task(actor.perform("submit", permits_effect=permits_effect))
-        await actor.wait_for(lambda: bool(steer.met) or (submit.done() and not submit.result().is_promising), actor.reach)
+        await actor.wait_for(
+            lambda: bool(steer.met) or (submit.done() and not submit.result().is_promising), actor.reach
+        )
         if not steer.met:
+            submit.cancel()
             raise Dispatch(actor, effect).never_sent()
-        if steer.met[0][1].effects:
-            raise Moot(f"Not tried: a {course} payment, which the fake cannot make of {steer.met[0][0].event.route}.")
+        call, outcome = steer.met[0]
+        if outcome.effects:
+            await submit
+            raise Moot(f"Not tried: a {course} payment, which the fake cannot make of {call.event.route}.")
         actor.note_fault(f"the provider answers that the payment is {course}")
         return steer, submit
 

@@ -16,11 +16,6 @@ class Callbacks:
         self._actor, self._action = actor, actor.number
         self._courier = actor.stage.courier
 
-    @property
-    def are_owed(self) -> bool:
-        """Whether some have not been sent, or got no 2xx when last they were."""
-        return not all(letter.taken for letter in self._letters)
-
     def withhold(self, *kinds: str) -> None:
         """None comes unless `deliver` sends it: from now on, or from the first request for one of these effects."""
         if kinds:
@@ -48,7 +43,7 @@ class Callbacks:
         await self._actor.wait_for(lambda: not self._courier.under_way[self._action], self._actor.reach)
 
     async def deliver(self, *, reverse: bool = False, copies: int = 1, owed: bool = False) -> list[CalledBack]:
-        """Sends all that the provider has made so far, or only those that are `owed`. Copies go at once."""
+        """Sends all that were made so far, or those `owed`: not sent yet, or last refused. Copies go at once."""
         letters = [letter for letter in self._letters if not (owed and letter.taken)]
         sent: list[CalledBack] = []
         for letter in reversed(letters) if reverse else letters:

@@ -108,7 +108,10 @@ def _pay(account: Account, call: Call, order: Json) -> Json:
     """A declined card completes the order all the same: only the status of its payment tells."""
     effect, declined = _EFFECTS[order["intent"]], _is_declined(call)
     if effect == "charge":
-        kind, status = "capture", "DECLINED" if declined else "PENDING" if call.course is Course.PENDING else "COMPLETED"
+        kind, status = (
+            "capture",
+            "DECLINED" if declined else "PENDING" if call.course is Course.PENDING else "COMPLETED",
+        )
     else:
         kind, status = "authorization", "DENIED" if declined else "CREATED"
     for unit in order["purchase_units"]:

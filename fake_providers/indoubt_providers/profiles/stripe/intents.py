@@ -79,10 +79,14 @@ def pay(account: Account, call: Call, intent: Json, *, off_session: bool, also: 
         money.record(call, money.effect_kind(captured=charge["captured"]), intent["id"], values)
 
 
-def _charge(account: Account, call: Call, intent: Json, card: str, decline: str | None, *, pending: bool = False) -> Json:
+def _charge(
+    account: Account, call: Call, intent: Json, card: str, decline: str | None, *, pending: bool = False
+) -> Json:
     captured = intent["capture_method"] != "manual"
     payment = intent | {"payment_method": card}
-    charge = money.add_charge(account, call, payment, captured=captured, intent_id=intent["id"], decline=decline, pending=pending)
+    charge = money.add_charge(
+        account, call, payment, captured=captured, intent_id=intent["id"], decline=decline, pending=pending
+    )
     _follow(account, call, intent, charge, decline)
     return charge
 
