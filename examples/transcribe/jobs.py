@@ -70,16 +70,17 @@ class Jobs:
             print(error, file=sys.stderr)
         else:
             # It is paid for, so it is saved before anything that could fail, parsing included.
-            self._commit("INSERT INTO outbox VALUES (?, ?)", name, reply)
+            self._commit("INSERT OR REPLACE INTO outbox VALUES (?, ?)", name, reply)
         self._conclude(name)
 
     def _conclude(self, name: str) -> None:
         """Ends `submitting` when no reply is on its way any more."""
         reply = self._value("SELECT reply FROM outbox WHERE job = ?", name)
-        if reply is None:
+        try:
+            text = json.loads(reply or "")["text"]
+        except ValueError:  # no reply, or one that cannot be read
             self._move(name, "ambiguous")
         else:
-            text = json.loads(reply)["text"]
             self._commit("UPDATE jobs SET state = 'completed', transcript = ? WHERE name = ?", text, name)
 
     @contextmanager

@@ -37,7 +37,7 @@ def _policy(control: Controlled, stated: bool, results: Sequence[Result]) -> str
     policies = {effect.provider: effect.policy for effect in control.effects}
     findings = (finding for result in results if result.scenario != "saved-reply" for finding in result.findings)
     kinds = {finding.kind for finding in findings}  # a saved reply is a promise of its own
-    tried = any((result.scenario, result.verdict) == ("retry-unknown", Verdict.PASS) for result in results)
+    tried = any(one.scenario in ("retry-unknown", "explore") and one.verdict is Verdict.PASS for one in results)
     broken = any(kinds & _BREACHES[policy] for policy in policies.values())
     named = ", ".join(f'"{policy}"' + f" at {provider}" * (len(policies) > 1) for provider, policy in policies.items())
     state = "was broken" if broken else "held" if tried else "was not shown to hold"
