@@ -16,11 +16,12 @@ from indoubt.scenario import Subject, unmet
 from indoubt.vocabulary import Trouble, World
 
 MOST_STEPS = 7
+_DRAWN_AT_ONCE = 64
 _MOST_STARTS = 2  # a round takes as long as its longest schedule
 _STARTS = {"send_and_kill": 1, "send_and_kill_twice": 2, "restart": 1}
 # Many services make no call for a retry, so faults are kept few: one that does not land costs the whole schedule.
 _OPENINGS = {"send_and_kill": 4, "send_into": 4, "send_and_kill_twice": 1, "send_late": 1, "send": 1}
-_AFTER_A_VERDICT = {"send_and_kill": 3, "send_into": 2, "send_late": 1, "send": 2}
+_AFTER_A_VERDICT = {"send_and_kill": 4, "send_into": 2, "send_late": 1, "send": 2}
 _SEQUELS = dict.fromkeys(PARAMETERS, 2) | {"send": 6, "send_and_kill": 1, "send_into": 1, "send_late": 1}
 _SEQUELS |= {"send_and_kill_twice": 0, "expire_keys": 0, "withhold_callbacks": 0}
 
@@ -28,11 +29,12 @@ _SEQUELS |= {"send_and_kill_twice": 0, "expire_keys": 0, "withhold_callbacks": 0
 def draw(subject: Subject, control: Controlled, count: int, entropy: str, *, disturbing: bool) -> list[Schedule]:
     """`disturbing` allows the steps that would blunt other schedules of the round: failing lookups and expiry."""
     drawn: dict[Schedule, None] = {}
+    length = min(2 * count, _DRAWN_AT_ONCE)  # some repeat
 
-    @seed(entropy)
+    # Many schedules to an example, and few examples: Hypothesis makes later ones by varying earlier ones a little.
     @settings(
         settings.get_profile("default"),
-        max_examples=2 * count,  # some repeat
+        max_examples=2,  # the simplest, and a random one
         database=None,
         deadline=None,
         derandomize=False,
@@ -40,14 +42,16 @@ def draw(subject: Subject, control: Controlled, count: int, entropy: str, *, dis
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @given(_schedules(subject, control, disturbing))
-    def collect(steps: tuple[Step, ...]) -> None:
-        drawn[Schedule(subject.name, steps)] = None
+    @given(st.lists(_schedules(subject, control, disturbing), min_size=length, max_size=length))
+    def collect(batch: list[tuple[Step, ...]]) -> None:
+        drawn.update(dict.fromkeys(Schedule(subject.name, steps) for steps in batch))
 
-    with tempfile.TemporaryDirectory() as scratch:  # it keeps caches there even with no database
+    with tempfile.TemporaryDirectory() as scratch:  # it keeps caches in its home even with no database
         configuration.set_hypothesis_home_dir(scratch)
         try:
-            collect()
+            for number in range(2 * count // length + 1):
+                if len(drawn) < count:
+                    seed(f"{entropy} {number}")(collect)()
         finally:
             configuration.set_hypothesis_home_dir(None)
     return list(drawn)[:count]
@@ -101,7 +105,7 @@ def _arranged(prelude: Sequence[Step], opening: Step, sequels: list[Step], expir
     starts = 0
     for step in (opening, *sequels):
         cost = _STARTS.get(step.do, 0)
-        if starts + cost > _MOST_STARTS:
+        if starts + cost > _MOST_STARTS or (step.do == "reconnect" and steps[-1].do == "reconnect"):
             continue
         if step.sends:
             begun.add(step.action)

@@ -9,7 +9,7 @@ from indoubt.exploring.rounds import EXPLORE
 from indoubt.exploring.search import Failure, Search
 from indoubt.history.events import Happened, Turn
 from indoubt.history.log import History, only
-from indoubt.judge.results import IRREFUTABLE, Result
+from indoubt.judge.results import Result
 from indoubt.report.text import plural
 from indoubt.vocabulary import Verdict
 
@@ -17,8 +17,7 @@ _MOST_DOUBTS_SHOWN = 3
 
 
 def standing_failure(search: Search) -> Failure | None:
-    """The ledger alone proves a duplicate, whether or not its schedule shows it again."""
-    others = (one for one in (*search.unreproduced, search.unconfirmed) if one and one.finding.kind in IRREFUTABLE)
+    others = (one for one in (*search.unreproduced, search.unconfirmed) if one and one.is_proven)
     return search.failure or next(others, None)
 
 

@@ -11,7 +11,7 @@ from indoubt.errors import Inconclusive, Unanswerable
 from indoubt.exploring.rounds import Rounds
 from indoubt.exploring.schedule import Schedule
 from indoubt.exploring.shrinking import size, smaller
-from indoubt.judge.results import Finding, Run
+from indoubt.judge.results import IRREFUTABLE, Finding, Run
 from indoubt.judge.trials import Trial
 from indoubt.runner.rig import Rig
 from indoubt.scenario import Subject
@@ -27,6 +27,11 @@ class Failure:
     finding: Finding
     reproduced: bool = False  # with a service to itself
     shrunk: bool = False  # no choice among its steps was left untried for want of time
+
+    @property
+    def is_proven(self) -> bool:
+        """The ledger alone proves a duplicate, whether or not its schedule shows it again."""
+        return self.finding.kind in IRREFUTABLE
 
 
 @dataclass
@@ -127,26 +132,37 @@ class Search:
 
     async def _confirm(self, trials: Mapping[Schedule, Trial]) -> None:
         suspects = _likeliest_first(trials)
+        proven = next((one for one in suspects if one.is_proven), None)
+        if proven and proven in suspects[_MOST_SUSPECTS:]:
+            suspects.remove(proven)
+            suspects.insert(_MOST_SUSPECTS - 1, proven)
         for suspect in suspects[:_MOST_SUSPECTS]:
-            if not (suspect.reproduced or self._has_time):
-                self.unconfirmed = suspect
-                return
-            if confirmed := suspect if suspect.reproduced else await self._alone(suspect.schedule):
-                self.failure = confirmed
-                await self._shrink(confirmed)
-                return
-            self.unreproduced.append(suspect)
-        if passed_over := suspects[_MOST_SUSPECTS:]:
-            for suspect in passed_over:
-                self.tally.judged[suspect.schedule.operation] -= 1
-            self.tally.doubts["It failed in a shared round, like others that then passed alone."] += len(passed_over)
+            if not suspect.reproduced:
+                self.unconfirmed = proven if proven and proven not in self.unreproduced else suspect
+                if not self._has_time:
+                    return
+                alone = await self._alone(suspect.schedule)
+                self.unconfirmed = None
+                if not alone.findings:
+                    self.unreproduced.append(suspect)
+                    self._discount(suspect, str(alone.stop or ""))
+                    continue
+                suspect = Failure(suspect.schedule, _worst(alone), reproduced=True)
+            self.failure = suspect
+            await self._shrink(suspect)
+            return
+        for suspect in suspects[_MOST_SUSPECTS:]:
+            self._discount(suspect, "It failed in a shared round, like others that then passed alone.")
             self._largest = max(1, len(trials) // 16)
 
-    async def _alone(self, schedule: Schedule, kind: str = "") -> Failure | None:
+    def _discount(self, suspect: Failure, doubt: str) -> None:
+        if doubt:
+            self.tally.judged[suspect.schedule.operation] -= 1
+            self.tally.doubts[doubt] += 1
+
+    async def _alone(self, schedule: Schedule) -> Trial:
         self._rig.progress(f"confirming alone: {schedule}")
-        trial = (await self.rounds.play([schedule]))[schedule]
-        trial.findings = [finding for finding in trial.findings if kind in ("", finding.kind)]
-        return Failure(schedule, _worst(trial), reproduced=True) if trial.findings else None
+        return (await self.rounds.play([schedule]))[schedule]
 
     async def _shrink(self, failure: Failure) -> None:
         """The candidates share rounds. The smallest that fails there in the same way must do so alone too."""
@@ -170,8 +186,8 @@ class Search:
                 continue
             if not self._has_time:
                 return
-            if found := await self._alone(one, kind):
-                self.failure = failure = found
+            if found := next((found for found in (await self._alone(one)).findings if found.kind == kind), None):
+                self.failure = failure = Failure(one, found, reproduced=True)
                 break
         failure.shrunk = True
 
