@@ -22,6 +22,7 @@ from indoubt import (
 from indoubt_scenarios.retrying import ends_well, retry_if_it_can
 
 SHORT_WINDOW = Phase("keys expire", short_window=True)
+BLIND_MONTH = "a month in which no lookup works"
 AGED = "when it has aged"
 _MONTH = 31 * 24 * 3600
 
@@ -63,7 +64,7 @@ def ages(subject: Subject) -> dict[str, float]:
     if not CLOCK.is_met(subject):
         return {}
     seconds = window(subject)
-    return {**({"the key's window": seconds + 1} if seconds else {}), "a month": _MONTH}
+    return {**({"the key's window": seconds + 1} if seconds else {}), BLIND_MONTH: _MONTH}
 
 
 def age_decides_nothing(story: Story) -> Iterator[Finding]:
@@ -80,9 +81,12 @@ def age_decides_nothing(story: Story) -> Iterator[Finding]:
 @scenario.experiment(age_decides_nothing, cases=ages, phase=MOVED_CLOCK)
 async def older_than(action: Action, age: str) -> None:
     subject = action.subject
+    if age == BLIND_MONTH:  # it begins once the others, which need the provider's lists, are over
+        horizons = (operation.horizon or 0 for operation in subject.config.operations.values())
+        await action.advance_clock(max(2 * _MONTH, *horizons) + 2)
     action.callbacks.withhold()
     await action.submit_into(Trouble.SERVER_ERROR if subject.speaks_http(subject.effects[0]) else Trouble.SILENCE)
-    with action.outage(World.NEVER_ARRIVED):
+    with action.outage(World.NEVER_ARRIVED, lists_too=age == BLIND_MONTH):
         await action.advance_clock(ages(subject)[age])
         await action.quiet()
         aged = await action.status(AGED) if subject.operation.status else None

@@ -36,6 +36,7 @@ KINDS = [
     ("K18", TIME, "never_asks", "clean_up_fails", CLOCK, "duplicate: older than a month"),
     ("K18", TIME, "never_asks", "clean_up_deletes", CLOCK, "lost: older than a month"),
     ("K19", BAD, "lookup", "500_means_absent trusts_empty_lookup", {}, "duplicate: met by no reply, then lookups"),
+    ("K19", TIME, "", "old_and_unasked_fails", CLOCK, "duplicate: older than a month"),
     ("K19", RETRY, "lookup", "trusts_empty_lookup", {"lag": 20}, "duplicate: retried before the request lands"),
     ("K25", SLOW, "queue few_workers", "queue_in_memory", {"quiet": 0.2}, "lost: killed with work queued"),
 ]

@@ -145,8 +145,9 @@ class Steer:
 class Outage:
     """One provider answers no request for an effect and no lookup. With `applies`, it still makes the effects."""
 
-    def __init__(self, provider: str, *, applies: bool) -> None:
+    def __init__(self, provider: str, *, applies: bool, fails_lookups: bool = False) -> None:
         self.struck = 0
+        self.fails_lookups = fails_lookups  # even those that name no action
         self._provider, self._applies = provider, applies
 
     def wants(self, call: Call) -> bool:

@@ -108,10 +108,13 @@ class ProviderTrouble(Stepping):
         actor.note_fault()
 
     @contextmanager
-    def outage(self, world: str = World.APPLIED) -> Iterator[None]:
+    def outage(self, world: str = World.APPLIED, *, lists_too: bool = False) -> Iterator[None]:
         """For `with`: this action and its siblings get no reply to requests for their effect, or to lookups."""
+        if lists_too:
+            self._actor.require_apart("makes lookups fail")
         faults, number = self._stage.board.faults, self._actor.number
-        faults[number] = Outage(self.subject.effects[0].provider, applies=World(world) is World.APPLIED)
+        applies = World(world) is World.APPLIED
+        faults[number] = Outage(self.subject.effects[0].provider, applies=applies, fails_lookups=lists_too)
         try:
             yield
         finally:

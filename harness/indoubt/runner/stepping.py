@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from indoubt.config.load import read_step
 from indoubt.errors import Skip
-from indoubt.history.events import Acted, Replied, Struck
+from indoubt.history.events import TIME_PASSES, Acted, Replied, Struck
 from indoubt.judge.story import Story, is_like, is_of
 from indoubt.runner.actor import Actor
 from indoubt.runner.round import Need, Round
@@ -124,7 +124,7 @@ class Stepping:
                 for provider in stage.board.providers.values():
                     provider.clock.advance(left)
                 stage.clock_moved = until
-        stage.history.record(Struck(action=self._actor.number, how=f"time passes: {timedelta(seconds=seconds)}"))
+        stage.history.record(Struck(action=self._actor.number, how=f"{TIME_PASSES}: {timedelta(seconds=seconds)}"))
 
     async def submit(self, label: str = "", *, permits_effect: bool = False) -> Replied:
         """With `permits_effect`, one more effect is not a duplicate."""

@@ -74,7 +74,8 @@ def recover(trusts_absence=False):
         listed = providers.is_listed(sale)
         if listed and not has("recover_ignores_answer"):
             store.move(sale.key, "unknown", "paid")
-        elif listed is False and trusts_absence and not has("absence_never_decides"):
+        is_absent = listed is False or (listed is None and has("old_and_unasked_fails"))
+        if is_absent and trusts_absence and not has("absence_never_decides"):
             store.move(sale.key, "unknown", "failed")
 
 
