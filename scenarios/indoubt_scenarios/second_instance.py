@@ -35,6 +35,8 @@ async def asked_while_the_other_waits(action: Action) -> None:
     async with action.second_instance() as other:
         async with unhurried() as begin, action.slow_call():
             await begin(ask_again(other))
+            if action.subject.is_queued or not action.subject.can_be_retried:
+                await action.quiet()  # for the other's worker to come upon it
         await action.settle()
         await action.quiet()  # the second instance is not to be stopped in the middle of its work
 

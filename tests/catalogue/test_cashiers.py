@@ -107,6 +107,12 @@ def test_the_flaw_is_caught(cashier, scenario, traits, edits, kind, experiment):
 def test_its_corrected_twin_passes(cashier, scenario, traits, edits, starts):
     run = cashier(scenario, traits, *edits)
     assert (verdicts(run), run.service_starts) == ({scenario: "pass"}, starts), explain(run)
+    assert [note for note in run.results[0].notes if "`webhook`" not in note] == []
+
+
+def test_a_hold_may_stay_while_the_action_is_unknown(cashier):
+    result = result_of(cashier(BALANCE, "", experiment="a lost reply"), BALANCE)
+    assert (result.verdict, result.reason.startswith("Not judged")) == ("skipped", True), result
 
 
 def test_a_config_without_the_means_gets_no_result(config):

@@ -140,6 +140,8 @@ class Actor:
             done = await self._perform("prepare", step)
             require_success(f"operations.{self.subject.name}.prepare", step, done.asked.request, done.response)
         self.stage.history.record(Happened(action=self.number, what=Turn.PREPARED))
+        if self.subject.prepare_lingers:  # the quiet period that waits for its effects must count from now
+            self.stage.board.stir()
 
     async def read_baseline(self) -> None:
         """A later `status` that reads the same means that the service has no record."""
