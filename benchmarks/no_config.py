@@ -39,7 +39,7 @@ def main() -> None:
     serve = [BIN / "indoubt", "serve", "resend", "--port", "0", "--window", "none"]
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as fake:
         try:
-            url = next(word for line in fake.stdout for word in line.split() if word.startswith("http://"))
+            url = fake.stdout.readline().strip().removeprefix("url=")
             (job := Path(folder, "job.py")).write_text(JOB)
             print(f"{os.cpu_count()} processors, load {os.getloadavg()[0]:.1f}")
             print("effects  runs  own runs, summed  indoubt  ratio")

@@ -31,7 +31,7 @@ async def clean_runs(lanes: Lanes, may_overlap: bool) -> CleanRuns:
     async with lanes.session(CONTROL, COMMAND, alone=True) as session:
         await session.set_up()
         reply = await session.run()
-        first, lanes.lingers = session.story, session.left_processes
+        first = session.story
         if not reply.succeeded:
             failure = f"The command failed with no fault ({reply.text.partition(':')[0]})."
             raise Inconclusive(" ".join([failure, *_troubles(first, lanes)]), session.output)

@@ -1,7 +1,7 @@
 """Experiments side by side. Each lane has a gate of its own, so a call needs no value of ours to find its owner."""
 
-import asyncio
 import copy
+import importlib
 import itertools
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,8 +11,9 @@ from indoubt.command.job import Job
 from indoubt.command.session import Session
 from indoubt.history.events import Began, Ended
 from indoubt.history.log import History
+from indoubt.runner.control import CONTROL
 from indoubt.runner.rig import Rig, open_rig
-from indoubt.runner.stage import fresh_stage
+from indoubt.runner.stage import Stage
 
 _ADVICE = "pass `--allow-host {host}` to reach it for real, or `--fake-host {host}=PROFILE` to fake it"
 
@@ -23,7 +24,7 @@ class Lanes:
     def __init__(self, job: Job, chat: Chat, stack: AsyncExitStack) -> None:
         self.job = job
         self.history = History()
-        self.lingers = True  # the command may leave processes that go on working; so until a clean run shows otherwise
+        self._lingers = False  # a run has left processes behind, perhaps outside its process group
         self._chat = chat
         self._stack = stack
         self._idle: list[Rig] = []
@@ -37,29 +38,32 @@ class Lanes:
         """Fresh providers, values and {data_dir}, as one action in a round of its own."""
         rig = self._idle.pop() if self._idle else await self._open()
         action = next(self._actions)
-        rig.history.round = action - 1  # the stage counts it up
-        async with fresh_stage(rig) as stage:
-            stage.board.sole = action
-            began = Began(
-                action=action,
-                operation=subject,
-                scenario=scenario,
-                experiment=experiment,
-                case=case,
-                alone=alone,
-                values=rig.mint.fresh(),
-            )
-            session = Session(self.job, stage, rig.history.record(began), self._chat, self.lingers)
-            try:
-                yield session
-            finally:
-                await asyncio.shield(session.close())
-                rig.history.record(session.ended or Ended(action=action, how="whole"))
+        rig.history.round = action
+        stage = Stage(rig)  # with no service, it has nothing to start
+        stage.board.sole, rig.listeners.board = action, stage.board
+        began = Began(
+            action=action,
+            operation=subject,
+            scenario=scenario,
+            experiment=experiment,
+            case=case,
+            alone=alone,
+            values=rig.mint.fresh(),
+        )
+        session = Session(self.job, stage, rig.history.record(began), self._chat, self._lingers or scenario == CONTROL)
+        try:
+            yield session
+        finally:
+            rig.listeners.board = None
+            self._lingers |= session.left_processes
+            await session.close()
+            rig.history.record(session.ended or Ended(action=action, how="whole"))
         self._idle.append(rig)
 
     async def _open(self) -> Rig:
         opening = open_rig(self.job.config, next(self._workers), lambda _: None, with_toxiproxy=False)
         rig = await self._stack.enter_async_context(opening)
+        importlib.import_module("indoubt.gate.mitm")  # slow, and the command's first call must not wait for it
         rig.history = copy.copy(self.history)  # the same events, with a round number of its own
         rig.listeners.hosts.advice = _ADVICE
         return rig

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shlex
 import shutil
 import time
@@ -34,6 +35,17 @@ class Running:
     deadline: float
 
 
+class _Runs(Tree):
+    def forget_ended(self) -> bool:
+        """Whether every run's process group is gone. It spares a slow search of all processes."""
+        for session in list(self._sessions):
+            try:
+                os.killpg(session, 0)
+            except OSError:
+                self._forget(session)
+        return not self._sessions
+
+
 class Session:
     def __init__(self, job: Job, stage: Stage, began: Began, chat: Chat, lingers: bool) -> None:
         assert began.action
@@ -47,6 +59,7 @@ class Session:
         self._support = Tree(
             stage.rig.workspace, "support", job.folder
         )  # a database that `--setup` starts is no target
+        self._tree = stage.service.tree = _Runs(stage.rig.workspace, "command", job.folder)
         self._switch_chat = chat.play_on(stage.board)
         self._runs: list[Running] = []
 
@@ -78,7 +91,7 @@ class Session:
         step = RERUN if self._runs else RUN
         asked = history.record(Asked(action=self.action, step=step, request=shlex.join(arguments)))
         output = self.stage.rig.workspace.new_path("output")
-        process = await self.stage.service.tree.spawn(arguments, self.stage.settings.env, output)
+        process = await self._tree.spawn(arguments, self.stage.settings.env, output)
         self._runs.append(Running(asked, process, output, time.monotonic() + self._job.timeout))
 
     async def reaches(self, condition: Callable[[], bool], limit: float = float("inf")) -> bool:
@@ -114,6 +127,8 @@ class Session:
         return await self.finish()
 
     async def close(self) -> None:
+        if self._may_have_leftovers():
+            await self._tree.kill()
         history = self.stage.history
         for run in self._runs:
             if lines := tail(run.output, 4000).splitlines():
@@ -135,9 +150,12 @@ class Session:
             )
         return ""
 
+    def _may_have_leftovers(self) -> bool:
+        return self._lingers or not self._tree.forget_ended()
+
     async def _outlast_leftovers(self, enough: Callable[[], bool]) -> None:
-        tree = self.stage.service.tree
-        if self._lingers and not tree.is_empty:
+        tree = self._tree
+        if self._may_have_leftovers() and not tree.is_empty:
             self.left_processes = True
             if not await poll(lambda: enough() or tree.is_empty, _LEFTOVER_LIMIT, 0.02):
                 await tree.kill()
