@@ -49,6 +49,7 @@ def ends_truthfully(story: Story) -> Iterator[Finding | str]:
     may_forget = aged or (verdict and not story.effects)
     if not (may_forget and story.final and story.final.answer is Answer.NO_RECORD):
         yield from outcome(story)
+    yield from _keeps_the_record(story, aged)
     yield from _keeps_the_verdict(story)
 
 
@@ -58,6 +59,15 @@ def _require_no_breaker(story: Story) -> None:
         everyones = (one for one in only(Routed, story.history.events[: retry.seq]) if one.round == retry.round)
         if sum(one.fate is not Fate.ANSWERED for one in everyones) >= _CALLS_THAT_TRIP_A_BREAKER:
             raise Inconclusive("A retry got a bare 5xx after several calls had failed, as a circuit breaker may do.")
+
+
+def _keeps_the_record(story: Story, aged: Replied | None) -> Iterator[Finding]:
+    """Along the way too, since a later retry would write a new one."""
+    for reply in story.replies("status"):
+        is_made = any(effect.seq < reply.asked for effect in story.effects)
+        if is_made and reply.answer is Answer.NO_RECORD and not (aged and aged.seq <= reply.seq):
+            message = f"The service has no record of the action, although the provider made its {story.expected.kind}."
+            yield story.finding("lost", message, reply, fix="Keep an action's record until its outcome is long known.")
 
 
 def _keeps_the_verdict(story: Story) -> Iterator[Finding]:
