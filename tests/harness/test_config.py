@@ -29,7 +29,7 @@ MISTAKES = [
     ('"300ms"', '"1 second"', 'did you mean "1s"?'),
     ('"300ms"', "1", 'service.quiet: "1" is not a duration; did you mean "1s"?'),
     ('"300ms"', '"-1s"', 'service.quiet: "-1s" is not a duration'),
-    ('"300ms"', "300ms", "line 5: not valid TOML"),
+    ('"300ms"', "300ms", "line 6: not valid TOML"),
     ('"300ms"', "\u201c300ms\u201d", "curly quotes"),
     ('"none"', '"non"', 'providers.stripe.window: "non" is not a duration; did you mean "none"'),
     ('"refuse"', '"refused"', "operations.charge.policy: unknown policy `refused`; did you mean `refuse`?"),
