@@ -14,7 +14,7 @@ import indoubt
 
 sys.path.insert(0, str(EXAMPLES.parent / "tests"))
 
-from exploring.planted import DEFECTS, kiosk
+from exploring.planted import DEFECTS, booth
 
 SEEDS = (1, 2, 3)
 
@@ -34,7 +34,7 @@ def rate(folder: Path) -> None:
 def defects(folder: Path) -> None:
     print("| defect | the catalogue | seed | finding | steps | found and shrunk in |\n" + "| --- " * 6 + "|")
     for defect in DEFECTS:
-        config = kiosk(folder, defect)
+        config = booth(folder, defect)
         catalogue = indoubt.run(config).exit_status
         for seed in SEEDS:
             began = time.monotonic()

@@ -4,6 +4,7 @@
 """
 
 import os
+import runpy
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -15,12 +16,13 @@ import indoubt
 
 sys.path.insert(0, str(EXAMPLES.parent / "tests"))
 
-from catalogue import test_callbacks
-from exploring.planted import kiosk
+from exploring.planted import booth
 from programs import PLAIN_EXAMPLES
 from verdicts.flaws import CORRECT, till
 
 CLOCK = {"service.clock": {"http": "POST /clock/{seconds}"}}
+# The service that takes callbacks never compares payloads. Fields that `prepare` sends too are not changed.
+FIXED_BY_THE_ORDER = 'prepare = {http = "POST /order/new", json = {amount = "{amount}", email = "{email}"}}'
 TOLD = {"env.WINDOW": "{stripe.window}"}
 
 
@@ -29,10 +31,13 @@ def services(scratch: str) -> dict[str, Path]:
         return tempfile.mkdtemp(dir=scratch)
 
     configs = {f"till-{one.name}": one.config(folder()) for one in CORRECT}
-    configs |= {"clock": till("keyed").config(folder(), edits=CLOCK), "told": kiosk(folder(), edits=TOLD)}
+    configs |= {"clock": till("keyed").config(folder(), edits=CLOCK), "told": booth(folder(), edits=TOLD)}
+    # By path, since catalogue.py here hides the tests' package of that name.
+    with_callbacks = runpy.run_path(str(EXAMPLES.parent / "tests/catalogue/test_callbacks.py"))["kiosk"]
     for design in ("", "receipt", "queues inbox refetches receipt"):
-        configs["-".join(["callbacks", *design.split()])] = test_callbacks.kiosk(folder(), design)
-    return configs | {"kiosk": kiosk(folder())} | {name: EXAMPLES / name / "indoubt.toml" for name in PLAIN_EXAMPLES}
+        config = configs["-".join(["callbacks", *design.split()])] = with_callbacks(folder(), design)
+        config.write_text(config.read_text().replace('"submit" =', f'{FIXED_BY_THE_ORDER}, "submit" ='))
+    return configs | {"booth": booth(folder())} | {name: EXAMPLES / name / "indoubt.toml" for name in PLAIN_EXAMPLES}
 
 
 def search(name: str, config: Path, seed: int, schedules: int, scratch: str) -> tuple[int, int]:
@@ -46,7 +51,7 @@ def search(name: str, config: Path, seed: int, schedules: int, scratch: str) -> 
 
 def main() -> None:
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
-    seeds, schedules = [*map(int, sys.argv[1:3]), *(3, 416)[len(sys.argv[1:3]) :]]
+    seeds, schedules = [*map(int, sys.argv[1:3]), *(3, 456)[len(sys.argv[1:3]) :]]
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         configs = {name: config for name, config in services(scratch).items() if name in (sys.argv[3:] or [name])}
         # Each service has seeds of its own, so that the sweep tries more schedules.

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import indoubt
-from exploring.planted import kiosk
+from exploring.planted import booth
 from indoubt import Line, World
 from indoubt.exploring import replay_file
 from indoubt.exploring.schedule import PARAMETERS, Schedule, Step
@@ -16,7 +16,7 @@ KILL = Step("send_and_kill", (World.APPLIED, Line.CUT))
 
 
 def refusal(folder, content):
-    kiosk(folder)
+    booth(folder)
     file = folder / "saved.json"
     whole = {"format": 1, "operation": "sale", "steps": [SEND]}
     file.write_bytes(content if isinstance(content, bytes) else json.dumps(whole | content).encode())

@@ -8,7 +8,7 @@ import pytest
 
 import indoubt
 from driving import indoubt as command
-from exploring.planted import kiosk
+from exploring.planted import booth
 from indoubt.history.events import Began, Noted
 from verdicts.configs import write_config
 from verdicts.reading import explain
@@ -21,7 +21,7 @@ def schedules_of(run):
 
 
 def test_a_failure_is_shrunk_saved_replayed_and_pasted(tmp_path):
-    kiosk(tmp_path, "rejection_frees_the_key")
+    booth(tmp_path, "rejection_frees_the_key")
     found = command("explore", "--seed=3", "--schedules=6", "--budget=10m", "--json=run.json", cwd=tmp_path)
     assert found.returncode == 1, found.stdout + found.stderr
     assert not list(tmp_path.glob(".*"))
@@ -38,7 +38,7 @@ def test_a_failure_is_shrunk_saved_replayed_and_pasted(tmp_path):
     assert f"FAIL found-by-explore (sale): {result['findings'][0]['kind']}" in pasted.stdout
 
     assert command("replay", saved).returncode == 1
-    kiosk(tmp_path)
+    booth(tmp_path)
     mended = indoubt.replay(saved)
     assert mended.exit_status == 0, explain(mended)
     assert "did not reproduce" in mended.notes[0]
@@ -70,7 +70,7 @@ def test_no_round_begins_once_the_budget_is_spent(tmp_path):
 
 
 def test_a_failure_that_needs_company_is_reported_as_such(tmp_path):
-    found = indoubt.explore(kiosk(tmp_path, "sheds_load"), seed=1, schedules=8, budget=AMPLE)
+    found = indoubt.explore(booth(tmp_path, "sheds_load"), seed=1, schedules=8, budget=AMPLE)
     assert any("did not reproduce alone" in note for note in found.run.notes), found.run.notes
     assert not (found.failure and found.failure.reproduced)
 
@@ -80,7 +80,7 @@ def test_a_failure_that_needs_company_is_reported_as_such(tmp_path):
     [("--budget=60", 'did you mean "60s"'), ("--budget=0s", "longer than zero"), ("--save=indoubt.toml", ".json")],
 )
 def test_a_bad_option_is_refused(tmp_path, option, cause):
-    refused = command("explore", kiosk(tmp_path), option, cwd=tmp_path)
+    refused = command("explore", booth(tmp_path), option, cwd=tmp_path)
     assert refused.returncode == 2
     assert cause in refused.stderr
 

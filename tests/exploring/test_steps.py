@@ -6,7 +6,7 @@ import pytest
 
 import indoubt
 from catalogue import test_callbacks
-from exploring.planted import kiosk
+from exploring.planted import booth
 from verdicts.configs import write_config
 from verdicts.reading import explain
 
@@ -35,7 +35,7 @@ def test_an_expired_key_shows_a_service_that_trusts_it(tmp_path, time):
 
 
 def test_a_recovery_is_caught_even_before_the_service_listens(tmp_path):
-    run = replayed(kiosk(tmp_path, "gives_up_after_two_crashes", {"env.RECOVERS": "before it listens"}), KILL_TWICE)
+    run = replayed(booth(tmp_path, "gives_up_after_two_crashes", {"env.RECOVERS": "before it listens"}), KILL_TWICE)
     assert kinds(run) == ["misreported"], explain(run)
 
 
@@ -71,5 +71,5 @@ def test_callbacks_can_be_withheld_and_reordered(tmp_path):
 def test_a_kill_after_a_true_verdict_shows_an_attempt_that_was_not_logged(tmp_path):
     kill = {"do": "send_and_kill", "world": "applied", "line": "cut"}
     steps = LOSE_ACK | {"world": "never_arrived"}, {"do": "resolve"}, kill
-    run = replayed(kiosk(tmp_path, "second_attempt_not_logged"), *steps)
+    run = replayed(booth(tmp_path, "second_attempt_not_logged"), *steps)
     assert kinds(run) == ["misreported"], explain(run)

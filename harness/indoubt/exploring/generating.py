@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
 
@@ -103,7 +103,7 @@ def _arranged(prelude: Sequence[Step], opening: Step, sequels: list[Step], expir
     steps: list[Step] = []
     begun: set[int] = set()
     starts = 0
-    for step in (opening, *sequels):
+    for step in _without_idle_faults([opening, *sequels]):
         cost = _STARTS.get(step.do, 0)
         if starts + cost > _MOST_STARTS or (step.do == "reconnect" and steps[-1].do == "reconnect"):
             continue
@@ -112,3 +112,19 @@ def _arranged(prelude: Sequence[Step], opening: Step, sequels: list[Step], expir
         steps.append(step if step.action in begun else replace(step, action=1))
         starts += cost
     return (*prelude, *steps)[:MOST_STEPS]
+
+
+def _without_idle_faults(steps: Sequence[Step]) -> Iterator[Step]:
+    """An action that is known to be done makes no call for a fault to strike. If it does, a plain `send` shows it."""
+    sent: set[int] = set()
+    made: set[int] = set()
+    known: set[int] = set()
+    for step in steps:
+        action = step.action
+        yield Step("send", action=action) if step.sends and action in known else step
+        if (step.do == "send" and action not in sent) or (step.do == "resolve" and action in made):
+            known.add(action)
+        if step.sends:
+            sent.add(action)
+        if step.do == "send_late" or World.APPLIED in step.arguments:
+            made.add(action)

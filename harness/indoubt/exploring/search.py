@@ -17,7 +17,8 @@ from indoubt.runner.rig import Rig
 from indoubt.scenario import Subject
 
 # Sizes do not depend on the time, so that a seed gives the same rounds on any machine.
-_FIRST_ROUND, _FULL_ROUND, _SMALL_ROUND = 96, 320, 16
+_FIRST_ROUND, _FULL_ROUND, _SMALL_ROUND = 96, 360, 16
+_LONG_QUIET = 1.0  # from here on a round is mostly waiting, and a small one is no sooner over
 _MOST_SUSPECTS = 3  # of one round, each of which costs a service to itself
 
 
@@ -62,7 +63,7 @@ class Search:
         self.unreproduced: list[Failure] = []
         self.unconfirmed: Failure | None = None  # the budget ran out first
         self._rig, self._subjects, self._seed, self._deadline, self._most = rig, subjects, seed, deadline, most
-        self._size = _FIRST_ROUND
+        self._size = _FIRST_ROUND if (rig.config.service.quiet or _LONG_QUIET) < _LONG_QUIET else _FULL_ROUND
         self._seen: set[Schedule] = set()
         commands = any(subject.operation.submit.run for subject in subjects.values())
         self._largest = _SMALL_ROUND if commands else _FULL_ROUND

@@ -1,4 +1,4 @@
-"""A kiosk that charges under a stored key, and resends under it on a retry or after a crash. `kiosk.py PORT`.
+"""A booth that charges under a stored key, and resends under it on a retry or after a crash. `booth.py PORT`.
 
 It is correct unless DEFECT names one of those below. Each takes a sequence of events to show, or a crowd.
 """
