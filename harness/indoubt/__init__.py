@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from indoubt.api import run as run
     from indoubt.api import run_command as run_command
+    from indoubt.bench.live import Live as Live
+    from indoubt.bench.live import LiveAction as LiveAction
+    from indoubt.bench.live import live as live
+    from indoubt.bench.live import scratch_folder as scratch_folder
     from indoubt.config.config import Config as Config
     from indoubt.config.durations import parse_duration as parse_duration
     from indoubt.config.load import load_config as load_config
@@ -39,6 +43,8 @@ if TYPE_CHECKING:
     from indoubt.judge.results import Result as Result
     from indoubt.judge.results import Run as Run
     from indoubt.judge.story import Story as Story
+    from indoubt.report.html.sharing import diagram_styles as diagram_styles
+    from indoubt.report.html.sharing import html_templates as html_templates
     from indoubt.report.terminal import Terminal as Terminal
     from indoubt.runner.action import Action as Action
     from indoubt.runner.action import Line as Line
@@ -68,6 +74,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api": "run_command run",
+    "bench.live": "Live LiveAction live scratch_folder",
     "config.config": "Config",
     "config.durations": "parse_duration",
     "config.load": "load_config",
@@ -82,6 +89,7 @@ _NAMES_BY_MODULE = {
     "judge.common": "duplicate false_claim outcome require_quiet",
     "judge.results": "Finding Result Run",
     "judge.story": "Story",
+    "report.html.sharing": "diagram_styles html_templates",
     "report.terminal": "Terminal",
     "runner.action": "Action Line",
     "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TIMEOUT TOXIPROXY WEBHOOK "

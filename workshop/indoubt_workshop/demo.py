@@ -1,13 +1,12 @@
 """`indoubt demo`: the five checks on a broken shop and on its fixed twin, both as real processes."""
 
 import argparse
-import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import indoubt
+from indoubt_workshop.environment import bare_environment
 
 _SHOP = Path(__file__).parent / "shop"
 _VERSIONS = {
@@ -29,10 +28,7 @@ def _demo(_: argparse.Namespace) -> int:
     terminal.say()
 
     run = indoubt.run
-    # The shops need nothing from the user's environment, and `python3` is then the one that runs indoubt.
-    environ = {name: value for name, value in os.environ.items() if name.endswith("LIBRARY_PATH")}
-    environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    configs = {version: indoubt.load_config(_SHOP / f"{version}.toml", environ) for version in _VERSIONS}
+    configs = {version: indoubt.load_config(_SHOP / f"{version}.toml", bare_environment()) for version in _VERSIONS}
     with terminal.progress() as progress, ThreadPoolExecutor(1) as pool:
         progress("running the five checks on both")
         fixed = pool.submit(run, configs["fixed"])

@@ -49,6 +49,18 @@ class Line(NamedTuple):
     text: str
 
 
+class Cast(NamedTuple):
+    """What each party is called."""
+
+    caller: str = "caller"
+    service: str = "service"
+    provider: str = "provider"
+
+
+def cast_of(history: History) -> Cast:
+    return Cast("indoubt", "command") if history.is_of_command else Cast()
+
+
 def printable(text: str) -> str:
     """A service's text must not be able to move the cursor, or break an XML file."""
     if text.isprintable():
@@ -109,9 +121,7 @@ def evidence(finding: Finding, history: History) -> list[Line]:
 
 def _narrate_command(event: Event, history: History) -> tuple[str, str]:
     who, what = narrate(event, history)
-    return {"caller": "indoubt", "service": "command"}.get(who, who), (
-        quoted(event.text) if isinstance(event, Replied) else what
-    )
+    return cast_of(history)._asdict().get(who, who), (quoted(event.text) if isinstance(event, Replied) else what)
 
 
 def experiment_of(action: int, history: History) -> str:

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from indoubt.report.html.moments import Moment, Shape
 from indoubt.report.html.templating import TEMPLATES
-from indoubt.report.narration import quoted
+from indoubt.report.narration import Cast, quoted
 
 _CALLER, _SERVICE, _PROVIDER = 10, 50, 90
 _LANES = {"caller": _CALLER, "service": _SERVICE, "provider": _PROVIDER}
@@ -47,15 +47,17 @@ _ARROWS = {
 _HEIGHTS = {Shape.EFFECT: 32, Shape.KILL: 32, Shape.RESTART: 32, Shape.TURN: 22, Shape.FOLD: 32}
 
 
-def draw(moments: Sequence[Moment], label: str) -> Markup:
-    return _svg(moments, _tops([[moment] for moment in moments], 0), label)
+def draw(moments: Sequence[Moment], label: str, cast: Cast) -> Markup:
+    return _svg(moments, _tops([[moment] for moment in moments], 0), label, cast)
 
 
-def draw_twins(left: Sequence[Moment], right: Sequence[Moment], labels: Sequence[str]) -> tuple[Markup, Markup]:
+def draw_twins(
+    left: Sequence[Moment], right: Sequence[Moment], labels: Sequence[str], cast: Cast
+) -> tuple[Markup, Markup]:
     """What happened alike in both stands at the same height, so that the difference shows."""
     matcher = SequenceMatcher(None, [one.like for one in left], [one.like for one in right], autojunk=False)
     rows = [row for _, a, b, c, d in matcher.get_opcodes() for row in zip_longest(left[a:b], right[c:d])]
-    return _svg(left, _tops(rows, 0), labels[0]), _svg(right, _tops(rows, 1), labels[1])
+    return _svg(left, _tops(rows, 0), labels[0], cast), _svg(right, _tops(rows, 1), labels[1], cast)
 
 
 def _tops(rows: Sequence[Sequence[Moment | None]], column: int) -> list[int]:
@@ -72,7 +74,7 @@ def _height(shape: Shape, detail: str) -> int:
     return _HEIGHTS.get(shape) or (47 if detail else 33)
 
 
-def _svg(moments: Sequence[Moment], tops: Sequence[int], label: str) -> Markup:
+def _svg(moments: Sequence[Moment], tops: Sequence[int], label: str, cast: Cast) -> Markup:
     packed = _tops([[moment] for moment in moments], 0)  # with no gaps, for twins that a phone stacks
     places = [
         f'transform="translate(0 {top})"' + (f' style="--packed:{tight}px"' if tight != top else "")
@@ -88,7 +90,7 @@ def _svg(moments: Sequence[Moment], tops: Sequence[int], label: str) -> Markup:
     deaths = [
         (Markup(places[kill]), tops[next((one for one in restarts if one > kill), -1)] - tops[kill]) for kill in kills
     ]
-    return Markup(_MACROS.frame(Markup(rows), tops[-1], packed[-1], _LANES, deaths, label))
+    return Markup(_MACROS.frame(Markup(rows), tops[-1], packed[-1], _LANES, cast, deaths, label))
 
 
 @lru_cache(maxsize=4096)

@@ -80,19 +80,20 @@ def events_of(action: int, history: History, evidence: Collection[int] = (), *, 
     return sorted(chosen.values(), key=attrgetter("seq"))
 
 
-def moments_of(events: Sequence[Event], evidence: Collection[int] = ()) -> list[Moment]:
+def moments_of(events: Sequence[Event], evidence: Collection[int] = (), waiting: Collection[int] = ()) -> list[Moment]:
+    """`waiting` are the calls that the gate still holds, whose fate is open."""
     stress = dict.fromkeys(evidence, "evidence")
     deeds = [event.seq for event in events if event.seq in stress and isinstance(event, (Replied, Called, Acted))]
     stress |= dict.fromkeys(deeds[-1:], "crux")
     moments = []
-    for moment, seq, other_seq in _told(events):
+    for moment, seq, other_seq in _told(events, waiting):
         moment.stress = stress.get(seq) or stress.get(other_seq, "")
         moment.like = moment.like or moment.title
         moments.append(moment)
     return moments
 
 
-def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
+def _told(events: Sequence[Event], waiting: Collection[int]) -> Iterator[tuple[Moment, int, int]]:
     """Each moment, with the places in the history of the one or two events that it stands for."""
     routes = list(only(Routed, events))
     withheld = {route.call: route.seq for route in routes if route.fate in _WITHHELD}
@@ -111,7 +112,9 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             case Replied():
                 moment = _reply(event)
             case Called():
-                moment = _call(event, withheld=event.seq in withheld, lands_late=event.seq in late)
+                moment = _call(
+                    event, withheld=event.seq in withheld, lands_late=event.seq in late, waits=event.seq in waiting
+                )
                 other = withheld.get(event.seq, other)
             case Routed() if event.instead:
                 moment = Moment(Shape.ACK, event.instead)
@@ -136,11 +139,11 @@ def _told(events: Sequence[Event]) -> Iterator[tuple[Moment, int, int]]:
             yield moment, event.seq, other
 
 
-def _call(call: Called, *, withheld: bool, lands_late: bool) -> Moment:
+def _call(call: Called, *, withheld: bool, lands_late: bool, waits: bool) -> Moment:
     title = f"{call.asks_for} request" if call.asks_for else "lookup" if call.lookup else "request"
     detail = call.route if call.lookup else f"{key_of(call)}, {call.route}"
-    if lands_late:
-        return Moment(Shape.DELAYED_CALL, f"{title} is delayed", detail)
+    if lands_late or waits:
+        return Moment(Shape.DELAYED_CALL, f"{title} is {'held' if waits else 'delayed'}", detail)
     return Moment(Shape.LOST_CALL, f"{title} never arrives", detail) if withheld else Moment(Shape.CALL, title, detail)
 
 

@@ -15,7 +15,7 @@ from indoubt.judge.results import Finding, Result, Run
 from indoubt.report.html.diagram import draw, draw_twins
 from indoubt.report.html.folding import folded
 from indoubt.report.html.moments import Moment, events_of, moments_of
-from indoubt.report.narration import Line, evidence, experiment_of, printable
+from indoubt.report.narration import Line, cast_of, evidence, experiment_of, printable
 from indoubt.report.text import plural
 from indoubt.vocabulary import COMMAND_CHECKS, FIVE_CHECKS, World
 
@@ -52,6 +52,7 @@ class Page:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._history = history = run.history
+        self.cast = cast_of(history)
         self._exhibits = 0
         self._logs_at: dict[int, str] = {}
         self._ends = {ended.action: ended for ended in only(Ended, history.events)}
@@ -89,7 +90,7 @@ class Page:
         """Each one's name, and how it ended."""
         for action in self._tries[result.scenario, result.subject].values():
             reason = self._ends[action].reason if action in self._ends else ""
-            yield experiment_of(action, self._history), reason or _tally(self._history.of_action(action))
+            yield experiment_of(action, self._history), reason or self._tally(self._history.of_action(action))
 
     def last_logs(self) -> list[tuple[str, Markup]]:
         return self._logs(self._history.events[-1].round) if self._history.events else []
@@ -103,10 +104,10 @@ class Page:
         twin = self._tries[began.scenario, began.operation].get((began.experiment, _TWINS.get(began.case, "")))
         if began.case not in _TWINS or twin is None:
             figures = [subject]
-            subject.svg = draw(subject.moments, subject.name)
+            subject.svg = draw(subject.moments, subject.name, self.cast)
         else:
             left, right = figures = [subject, self._figure(twin)]
-            left.svg, right.svg = draw_twins(left.moments, right.moments, (left.name, right.name))
+            left.svg, right.svg = draw_twins(left.moments, right.moments, (left.name, right.name), self.cast)
 
         self._exhibits += 1
         anchor, is_whole = f"exhibit-{self._exhibits}", self._exhibits <= _WHOLE_EXHIBITS
@@ -120,7 +121,7 @@ class Page:
         events = events_of(action, self._history, cited, alone=began.alone)
         moments = folded(moments_of(events, cited))
         name = experiment_of(action, self._history) or "the control run"
-        return Figure(began, name, moments, list(only(Acted, events)), _tally(events))
+        return Figure(began, name, moments, list(only(Acted, events)), self._tally(events))
 
     def _logs(self, round_: int, marked: str = "") -> list[tuple[str, Markup]]:
         """Each process's log, with the action's {id} marked among the lines of others."""
@@ -131,10 +132,9 @@ class Page:
             logs.append((log.process, shown))
         return logs
 
-
-def _tally(events: list[Event]) -> str:
-    """What the ledger holds in the end, beside what the service says."""
-    kinds = Counter(effect.kind for effect in only(Acted, events) if not effect.preparing)
-    held = ", ".join(plural(count, kind) for kind, count in kinds.items()) or "nothing"
-    last = next((reply for reply in only(Replied, reversed(events)) if reply.answer.understood), None)
-    return f"The ledger holds {held}." + (f" The service last said `{last.answer}`." if last else "")
+    def _tally(self, events: list[Event]) -> str:
+        """What the ledger holds in the end, beside what the service says."""
+        kinds = Counter(effect.kind for effect in only(Acted, events) if not effect.preparing)
+        held = ", ".join(plural(count, kind) for kind, count in kinds.items()) or "nothing"
+        last = next((reply for reply in only(Replied, reversed(events)) if reply.answer.understood), None)
+        return f"The ledger holds {held}." + (f" The {self.cast.service} last said `{last.answer}`." if last else "")

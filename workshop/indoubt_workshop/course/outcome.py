@@ -1,0 +1,99 @@
+"""What the service believes beside what the ledger holds, and how the two compare. No lesson states its own result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from indoubt import Acted, Answer, LiveAction, Replied
+
+_WHERE_TO_LOOK = {
+    "shop": "GET /orders/{id}",
+    "mailer": "GET /receipts/{id}",
+    "approvals": "GET /grants/{grant}",
+    "budget": "GET /books",
+}
+_REFUSED = {Answer.KEY_CONFLICT: "change", Answer.REPLAY_REJECTED: "replay"}
+_FAILURES = ("duplicate", "unbalanced", "collapsed", "lost", "misreported")
+_WORST_FIRST = (*_FAILURES, "parked", "refused", "right")
+
+
+def dollars(cents: int) -> str:
+    return f"${cents / 100:,.2f}".removesuffix(".00")
+
+
+@dataclass(frozen=True)
+class Account:
+    """One action, from both sides."""
+
+    name: str
+    amount: int | None  # what the caller last asked for; an email has none
+    said: dict[str, Any] | None  # None while the service is dead
+    effects: Sequence[Acted]
+    replies: Sequence[Replied]
+
+    @property
+    def belief(self) -> str:
+        if self.said is None:
+            return "process dead"
+        return f"{dollars(self.said['spent'])} spent" if "spent" in self.said else str(self.said.get("state"))
+
+    @property
+    def amounts(self) -> list[int]:
+        return [int(amount) for effect in self.effects for amount in effect.carries.get("amount", ())]
+
+    @property
+    def entries(self) -> list[str]:
+        return [dollars(amount) for amount in self.amounts] or [effect.kind for effect in self.effects]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: str
+    headline: str
+    evidence: Sequence[Acted | Replied] = ()
+
+    @property
+    def is_false_belief(self) -> bool:
+        return self.is_failure and self.kind != "duplicate"
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind in _FAILURES
+
+
+async def account_of(action: LiveAction, service: str, *, is_running: bool) -> Account:
+    said = (await action.look(_WHERE_TO_LOOK[service]) or {}) if is_running else None
+    amount = None if service == "mailer" else action.values["amount"]
+    return Account(action.values["id"], amount, said, action.effects, action.replies)
+
+
+def outcome_of(accounts: Sequence[Account]) -> Outcome:
+    outcomes = [_judge(account) for account in accounts]
+    worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.kind))
+    if len(outcomes) == 1:
+        return worst
+    alike = [outcome for outcome in outcomes if outcome.kind == worst.kind]
+    share = f"{'All' if len(alike) == len(outcomes) else f'{len(alike)} of'} {len(outcomes)} orders"
+    headline = f"{share}: {worst.headline[0].lower()}{worst.headline[1:]}"
+    return Outcome(worst.kind, headline, [event for outcome in alike for event in outcome.evidence])
+
+
+def _judge(account: Account) -> Outcome:
+    effects, reply, said = account.effects, account.replies[-1], account.said or {}
+    done, count, taken = "sent" if account.amount is None else "charged", len(effects), sum(account.amounts)
+    if count > 1:
+        return Outcome("duplicate", f"{done.capitalize()} {'twice' if count == 2 else f'{count} times'}.", effects)
+    if said.get("spent", taken) != taken:
+        return Outcome("unbalanced", f"Booked {dollars(said['spent'])}, charged {dollars(taken)}.", [*effects, reply])
+    if reply.answer is Answer.APPLIED and not effects:
+        return Outcome("lost", f"Called {account.belief}, and never {done}.", [reply])
+    if reply.answer is Answer.APPLIED and account.amount not in (None, taken):
+        return Outcome("collapsed", f"{dollars(account.amount or 0)} called paid, {dollars(taken)} charged.", [reply])
+    if reply.answer is Answer.NOT_APPLIED and effects:
+        return Outcome("misreported", f"Called {account.belief}, but {done}.", [*effects, reply])
+    tally = f"{done.capitalize()} once" if effects else f"Not {done}"
+    if reply.answer.in_doubt:
+        return Outcome("parked", f"{tally}, and honestly unknown.")
+    if refused := [_REFUSED[one.answer] for one in account.replies if one.answer in _REFUSED]:
+        return Outcome("refused", f"{tally}, and the {refused[0]} refused.")
+    return Outcome("right", f"{tally}, and the service agrees.")
