@@ -39,5 +39,5 @@ def diff(before: str, after: str) -> list[list[Line]]:
 
 
 def _trimmed(lines: list[Line]) -> list[Line]:
-    filled = [place for place, line in enumerate(lines) if line.text]
+    filled = [place for place, line in enumerate(lines) if line.text or line.mark]
     return lines[filled[0] : filled[-1] + 1]

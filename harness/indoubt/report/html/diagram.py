@@ -18,6 +18,7 @@ from indoubt.report.narration import Cast, quoted
 
 _CALLER, _SERVICE, _PROVIDER = 10, 50, 90
 _LANES = {"caller": _CALLER, "service": _SERVICE, "provider": _PROVIDER}
+_OF_A_SERVICE = Cast()
 _TOP, _BOTTOM = 34, 6
 _NARROW, _WIDE = 38, 62  # characters in a line, on a phone and elsewhere
 _BOLD_LOSES = 8
@@ -47,7 +48,7 @@ _ARROWS = {
 _HEIGHTS = {Shape.EFFECT: 32, Shape.KILL: 32, Shape.RESTART: 32, Shape.TURN: 22, Shape.FOLD: 32}
 
 
-def draw(moments: Sequence[Moment], label: str, cast: Cast) -> Markup:
+def draw(moments: Sequence[Moment], label: str, cast: Cast = _OF_A_SERVICE) -> Markup:
     return _svg(moments, _tops([[moment] for moment in moments], 0), label, cast)
 
 

@@ -11,7 +11,6 @@ from indoubt.report.html.diagram import draw
 from indoubt.report.html.folding import folded
 from indoubt.report.html.moments import Moment, Shape, moments_of
 from indoubt.report.html.templating import TEMPLATES
-from indoubt.report.narration import Cast
 
 _CALLS = (Shape.CALL, Shape.LOST_CALL, Shape.DELAYED_CALL)
 
@@ -29,7 +28,7 @@ def html_templates(package: str) -> Environment:
 
 def brief_diagram(events: Sequence[Event], label: str, evidence: Collection[int], waiting: Collection[int]) -> Markup:
     """Without routes and the text of steps and replies, so that it can be shown large."""
-    return draw([_brief(moment) for moment in folded(moments_of(events, evidence, waiting))], label, Cast())
+    return draw([_brief(moment) for moment in folded(moments_of(events, evidence, waiting))], label)
 
 
 def _brief(moment: Moment) -> Moment:

@@ -7,7 +7,8 @@ from .plumbing import NoReply, Reply, find, move, route, sendgrid_send, serve, s
 def send(id: str, to: str) -> Reply:
     sql("INSERT OR IGNORE INTO mail VALUES (?, 'new')", id)
     # Safe to resend, because the key is stable.
-    if move("mail", id, ["new", "failed", "unknown"], "sending"):
+    may_send = ["new", "failed", "unknown"]
+    if move("mail", id, may_send, "sending"):
         move("mail", id, ["sending"], deliver(id, to))
     return status(id)
 
