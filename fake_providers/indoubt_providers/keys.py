@@ -24,6 +24,7 @@ class KeyRules:
     # Routes with a window of their own. A run that sets another window than the profile's sets it for all.
     route_windows: Mapping[str, float] = field(default_factory=dict, hash=False)
     max_length: int
+    truncate_at: int | None = None  # keys that agree this far are silently the same key
     # "account": the same key on another path is a changed payload. "path": it is another key.
     # "route": it is another key for another kind of call, and a changed payload for another object.
     scope: Literal["account", "path", "route"] = "account"
@@ -33,6 +34,7 @@ class KeyRules:
     client_errors: Literal["stored", "forgotten"] = "forgotten"
     # After work that was answered with a 500, a retry gets that 500, runs again, or gets the true reply.
     server_errors: Literal["stored", "forgotten", "recovered"] = "recovered"
+    after_window: Literal["executed", "rejected"] = "executed"  # rejected: with `invalid_key_error`
     replay_renews: bool = False  # whether a replay starts the window again
     replay_header: str | None = None  # sent as "true" on a replay
     invalid_key_error: ErrorKind
@@ -99,6 +101,8 @@ class KeyStore:
                 return None
             raise rules.in_flight_refusal(call.key)
         if call.now - earlier.since >= earlier.window:
+            if rules.after_window == "rejected":
+                raise Refusal(rules.invalid_key_error, f"The idempotency key '{call.key}' has expired.")
             return self._hold(claim)
         if earlier.fingerprint != claim.fingerprint:
             if rules.changed_payload == "executed":
@@ -132,7 +136,8 @@ class KeyStore:
 
     def _slot(self, call: Call, route: str) -> tuple[str, ...]:
         account = call.request.headers.get(self._rules.account_header or "", "")
-        return account, {"account": "", "path": call.path, "route": route}[self._rules.scope], call.key or ""
+        key = (call.key or "")[: self._rules.truncate_at]
+        return account, {"account": "", "path": call.path, "route": route}[self._rules.scope], key
 
     def _hold(self, claim: Claim) -> Claim:
         self._claims[claim.slot] = claim

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
 
-from indoubt.cli import explore, init, listing, replay, report, run, serve
+from indoubt.cli import explore, init, listing, probe, replay, report, run, serve
 from indoubt.errors import ConfigError
 
 _EXIT_STATUSES = (
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"indoubt {version('indoubt')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, explore, replay, report, listing, init, serve):
+    for module in (run, explore, replay, report, listing, init, probe, serve):
         module.add_command(commands)
     for entry in entry_points(group="indoubt.commands"):
         entry.load()(commands)

@@ -24,10 +24,12 @@ T = TypeVar("T", bound=Table)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
+PROFILE_FORMAT = 1
 
 _EXPECTED = {
     "string_type": "a string in quotes",
     "int_type": "a whole number without quotes",
+    "float_type": "a number without quotes",
     "bool_type": "true or false",
     "dict_type": "a table",
     "model_type": "a table",
@@ -43,27 +45,27 @@ def load_config(path: str | os.PathLike[str] = "indoubt.toml", environ: Mapping[
         file /= "indoubt.toml"
     config = check_config(read_toml(file), file, file.absolute().parent, os.environ if environ is None else environ)
     if not config.subjects:
-        raise _refusal(
+        raise refusal(
             file, [("operations", "nothing to check; add a table such as [operations.charge] with a `submit`")]
         )
     return config
 
 
 def check_config(written: dict[str, Any], file: Path, folder: Path, environ: Mapping[str, str]) -> Config:
-    document = _validated(Document, written, file)
+    document = validated(Document, written, file)
     providers = {name: _with_profile_file(name, table, file, folder) for name, table in document.providers.items()}
     document = document.model_copy(update={"providers": providers})
     config = Config(file, folder, document, dict(environ))
     if found := list(problems(config)) or list(live_credentials(config)):
-        raise _refusal(file, found)
+        raise refusal(file, found)
     return config
 
 
-def _validated(model: type[T], written: dict[str, Any], file: Path) -> T:
+def validated(model: type[T], written: dict[str, Any], file: Path) -> T:
     try:
         return model.model_validate(written)
     except ValidationError as error:
-        raise _refusal(file, (_explain(detail, written) for detail in error.errors())) from None
+        raise refusal(file, (_explain(detail, written) for detail in error.errors())) from None
 
 
 def _with_profile_file(name: str, table: Provider, config: Path, folder: Path) -> Provider:
@@ -74,14 +76,17 @@ def _with_profile_file(name: str, table: Provider, config: Path, folder: Path) -
     if not file.is_file():
         beside = (str(Path(table.file).with_name(other.name)) for other in file.parent.glob("*.toml"))
         cause = f"there is no file `{table.file}`; {nearest(table.file, beside)}"
-        raise _refusal(config, [(f"providers.{name}.profile", cause)])
-    base = _validated(Provider, read_toml(file), file)
+        raise refusal(config, [(f"providers.{name}.profile", cause)])
+    written = read_toml(file)
+    if (version := written.pop("format", PROFILE_FORMAT)) != PROFILE_FORMAT:
+        raise refusal(file, [("format", f"this version of indoubt reads format {PROFILE_FORMAT}, not {version!r}")])
+    base = validated(Provider, written, file)
     try:
         if base.file:
             raise WrongKey("profile", "a profile file builds on a profile with a name, not on another file")
         profile_of(name, base)
     except WrongKey as error:
-        raise _refusal(file, [(error.key or "routes", str(error))]) from None
+        raise refusal(file, [(error.key or "routes", str(error))]) from None
     return table.over(base)
 
 
@@ -165,5 +170,5 @@ def _explain(error: ErrorDetails, written: Any) -> Problem:
     return key.removeprefix("."), cause
 
 
-def _refusal(file: Path, found: Iterable[Problem]) -> ConfigError:
+def refusal(file: Path, found: Iterable[Problem]) -> ConfigError:
     return ConfigError("\n".join(f"{file}: {key}: {cause}" for key, cause in dict.fromkeys(found)))

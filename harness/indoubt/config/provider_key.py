@@ -38,12 +38,14 @@ class Key(Table):
     routes: OneOrMore[str] | None = None
     route_windows: dict[str, Duration] | None = None
     max_length: Annotated[int, Field(ge=1)] | None = None
+    truncate_at: Annotated[int, Field(ge=1)] | None = None
     scope: str | None = None
     account_header: str | None = None
     changed_payload: str | None = None
     in_flight: str | None = None
     client_errors: str | None = None
     server_errors: str | None = None
+    after_window: str | None = None
     replay_renews: bool | None = None
     replay_header: str | None = None
     invalid_key_error: Error | None = None
@@ -56,7 +58,7 @@ class Key(Table):
     def _false_unsets(cls, written: Any) -> Any:
         return None if written is False else written
 
-    @field_validator("scope", "changed_payload", "in_flight", "client_errors", "server_errors")
+    @field_validator("scope", "changed_payload", "in_flight", "client_errors", "server_errors", "after_window")
     @classmethod
     def _one_of_the_choices(cls, written: str, info: ValidationInfo) -> str:
         choices = get_args(get_type_hints(KeyRules)[str(info.field_name)])

@@ -42,11 +42,12 @@ def _json_path(path: str) -> str:
     return path
 
 
+JsonPath = Annotated[str, AfterValidator(_json_path)]
 Http = Annotated[RequestLine, BeforeValidator(_request_line)]
 
 
 class Capture(Table):
-    path: Annotated[str, AfterValidator(_json_path)] | None = None
+    path: JsonPath | None = None
     regex: Pattern | None = None
     header: str | None = None
     cookie: str | None = None

@@ -1,20 +1,20 @@
 """The harness as the service's caller: it fills a step in, logs in where needed, and sends it."""
 
 import asyncio
-import json
 import shlex
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
-from indoubt.config.placeholders import fill, fill_json, names_in
+from indoubt.config.placeholders import fill, names_in
 from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
 from indoubt.service.control import ServiceControl
 from indoubt.service.settings import Settings
+from indoubt.steps.body import body_of
 from indoubt.steps.response import Response
 from indoubt_providers import Callback
 
@@ -141,7 +141,7 @@ class Caller:
 
         target = fill(template, values, escape)
         url = self._url(target)
-        headers, body = _body(step, values)
+        headers, body = body_of(step, values)
         provider_headers = self._provider_headers(url)
         if provider_headers is None:
             usable = {name: text for name, text in shared_headers.items() if all(n in values for n in names_in(text))}
@@ -170,15 +170,6 @@ class Caller:
             if url.startswith(self._settings.values[f"{name}.url"] + "/"):
                 return config.profile(name).auth_headers
         return None
-
-
-def _body(step: Step, values: Mapping[str, Any]) -> tuple[dict[str, str], bytes | None]:
-    if step.json_body is not None:
-        return {"Content-Type": "application/json"}, json.dumps(fill_json(step.json_body, values)).encode()
-    if step.form is not None:
-        pairs = [(fill(name, values), fill(text, values)) for name, texts in step.form.items() for text in texts]
-        return {"Content-Type": "application/x-www-form-urlencoded"}, urlencode(pairs).encode()
-    return {}, None
 
 
 def require_success(key: str, step: Step, request: str, response: Response) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
 import aiohttp
 import h11
@@ -20,9 +20,11 @@ class Client:
     the request, and an idle one would block a server that takes one at a time.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, remote: bool = False) -> None:
+        """A `remote` host has its certificate checked, and time to accept a connection."""
+        self._remote = remote
         # No limit, or a step would spend its time in a queue here. No DNS cache, as a restart may move the service.
-        connector = aiohttp.TCPConnector(force_close=True, limit=0, use_dns_cache=False, ssl=False)
+        connector = aiohttp.TCPConnector(force_close=True, limit=0, use_dns_cache=False, ssl=remote)
         self._session = aiohttp.ClientSession(
             connector=connector, cookie_jar=aiohttp.DummyCookieJar(), skip_auto_headers=["Content-Type"]
         )
@@ -39,6 +41,7 @@ class Client:
         body: bytes | None,
         cookies: dict[str, str],
         limit: float,
+        before_last_byte: Callable[[], Awaitable[None]] | None = None,
     ) -> Response:
         """`cookies` are sent, and updated from the reply. Redirects are replies like any other.
 
@@ -47,16 +50,21 @@ class Client:
         if cookies:
             headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()), **headers}
         if not limit:
-            return await _hang_up(method, URL(url), headers, body or b"")
-        for connect_limit in _CONNECT_LIMITS:
+            return await _hang_up(method, URL(url), headers, body or b"", verify=self._remote)
+        if body and before_last_byte:
+            headers = {**headers, "Content-Length": str(len(body))}
+        for connect_limit in _CONNECT_LIMITS[-1:] if self._remote else _CONNECT_LIMITS:
+            data = _held_back(body, before_last_byte) if body and before_last_byte else body
             timeout = aiohttp.ClientTimeout(total=limit, sock_connect=connect_limit)
             try:
                 async with self._session.request(
-                    method, URL(url), headers=headers, data=body, allow_redirects=False, timeout=timeout
+                    method, URL(url), headers=headers, data=data, allow_redirects=False, timeout=timeout
                 ) as reply:
                     return await _read(reply, cookies)
             except aiohttp.ConnectionTimeoutError:
                 continue  # nothing was sent
+            except aiohttp.ClientSSLError as error:
+                return Response(absence=f"TLS with {error.host}:{error.port} failed: {error.os_error}", delivered=False)
             except aiohttp.ClientConnectorError as error:
                 return Response(absence=f"could not connect to {error.host}:{error.port}", delivered=False)
             except TimeoutError:
@@ -68,12 +76,19 @@ class Client:
         return Response(absence="the connection was never accepted", delivered=False)
 
 
-async def _hang_up(method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Response:
+async def _held_back(body: bytes, wait: Callable[[], Awaitable[None]]) -> AsyncIterator[bytes]:
+    yield body[:-1]
+    await wait()
+    yield body[-1:]
+
+
+async def _hang_up(method: str, url: URL, headers: Mapping[str, str], body: bytes, *, verify: bool) -> Response:
     """aiohttp cannot say when a request has left, so h11 frames it."""
     try:
         fields = [*{"Host": url.raw_authority, **headers}.items(), ("Content-Length", str(len(body)))]
         head = h11.Connection(h11.CLIENT).send(h11.Request(method=method, target=url.raw_path_qs, headers=fields))
-        tls = ssl._create_unverified_context() if url.scheme == "https" else None
+        context = ssl.create_default_context if verify else ssl._create_unverified_context
+        tls = context() if url.scheme == "https" else None
         _, writer = await asyncio.open_connection(url.host, url.port, ssl=tls)
         writer.write((head or b"") + body)
         writer.close()

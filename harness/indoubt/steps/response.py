@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _query(path: str) -> "JSONPathQuery":
+def json_query(path: str) -> "JSONPathQuery":
     import jsonpath_rfc9535
 
     return jsonpath_rfc9535.compile(path)
@@ -60,7 +60,7 @@ class Response:
         if capture.regex:
             found = re.search(capture.regex, self.body, re.MULTILINE)
             return found and found[1 if found.re.groups else 0]
-        node = _query(capture.path or "$").find_one(self.json)
+        node = json_query(capture.path or "$").find_one(self.json)
         return None if node is None else node.value
 
     def __str__(self) -> str:

@@ -1,0 +1,1 @@
+"""Measuring what a real provider does with idempotency keys, by counting its effects."""
