@@ -2,7 +2,19 @@
 
 from collections.abc import Iterator
 
-from indoubt import Action, Answer, Finding, Phase, Policy, Scenario, Story, Subject, Trouble, World, require_quiet
+from indoubt import (
+    Action,
+    Answer,
+    Finding,
+    Phase,
+    Policy,
+    Scenario,
+    Story,
+    Subject,
+    Trouble,
+    World,
+    require_quiet,
+)
 from indoubt_scenarios.retrying import ends_well, further_effects, retry_if_it_can
 
 scenario = Scenario(
@@ -11,7 +23,7 @@ scenario = Scenario(
 )
 
 BAD_REPLIES, BLIND = Phase("bad replies"), Phase("lookups fail")
-MEANWHILE = "while the trouble lasts"
+MEANWHILE, UNAIDED = "while the trouble lasts", "before any callback"
 CASES = {f"{trouble}; {world}": (trouble, world) for trouble in Trouble for world in trouble.worlds}
 
 
@@ -26,15 +38,30 @@ def failing_lookups(subject: Subject) -> list[str]:
     return list(cases) if subject.speaks_http(subject.effects[0]) else []
 
 
+async def look_and_retry(action: Action) -> None:
+    """Callbacks have been kept back so far, since one could repair a wrong answer before it was seen."""
+    await action.quiet()
+    await action.status_if_any(UNAIDED)
+    action.lift_faults()
+    action.callbacks.resume()
+    await retry_if_it_can(action)
+
+
 @scenario.experiment(ends_well, cases=failing_lookups, phase=BLIND)
 @scenario.experiment(ends_well, cases=bad_replies, phase=BAD_REPLIES)
 async def met_by(action: Action, case: str) -> None:
+    action.callbacks.withhold()
     await action.submit_into(*CASES[case])
     if action.subject.can_be_retried:
         await action.retry(MEANWHILE)
-    await action.quiet()
-    action.lift_faults()
-    await retry_if_it_can(action)
+    await look_and_retry(action)
+
+
+@scenario.experiment(ends_well, phase=BAD_REPLIES)
+async def left_alone_while_the_request_lands_late(action: Action) -> None:
+    action.callbacks.withhold()
+    await action.submit_and_drop()
+    await look_and_retry(action)
 
 
 def nothing_is_omitted(story: Story) -> Iterator[Finding]:

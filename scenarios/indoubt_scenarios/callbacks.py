@@ -47,7 +47,9 @@ def once_delivered(check: Check) -> Check:
             raise Moot("The provider makes no callback for this operation.")
         provider = story.callbacks[0].provider
         if not any(one.was_taken and one.provider == provider for one in only(CalledBack, story.history.events)):
-            raise Unanswerable(f"The service took no callback. Check `providers.{provider}.webhook` and its secret.")
+            reply = story.callbacks[-1].status or "no reply"
+            entry = f"providers.{provider}.webhook"
+            raise Unanswerable(f"The service took no callback: it gave {reply}. Check `{entry}` and its secret.")
         return check(story)
 
     return checked

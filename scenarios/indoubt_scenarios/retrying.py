@@ -64,7 +64,7 @@ def _ruled_out(story: Story, call: Called) -> bool:
 
 def _claims_too_soon(story: Story) -> Iterator[Finding]:
     """A success that came true only later, when the request landed or was sent again."""
-    for reply in story.replies("submit", "retry"):
+    for reply in story.replies("submit", "retry", "status"):
         if reply.answer is Answer.APPLIED and story.effects and reply.seq < story.effects[0].seq:
             yield story.finding(
                 "guessed",
@@ -94,10 +94,11 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
             message = f"The retry was dropped under a success: the provider never made the {story.expected.kind}."
             yield story.finding("lost", message, reply, fix=_REFUSE_DISTINCTLY)
     yield from _claims_too_soon(story)
+    for reply in story.replies("status"):
+        yield from false_claim(story, reply)
 
     retry = story.reply(ONLINE)
     if not retry or retry.answer.in_doubt:
-        yield from false_claim(story, story.final)
         if retry and story.policy is Policy.NO_OMISSIONS and not story.effects:
             yield "An unknown that never arrived was not sent again, so `no-omissions` rests on an operator."
         return

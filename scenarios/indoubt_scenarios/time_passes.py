@@ -89,7 +89,7 @@ async def older_than(action: Action, age: str) -> None:
     with action.outage(World.NEVER_ARRIVED, lists_too=age == BLIND_MONTH):
         await action.advance_clock(ages(subject)[age])
         await action.quiet()
-        aged = await action.status(AGED) if subject.operation.status else None
+        aged = await action.status_if_any(AGED)
         if window(subject):
             await action.let_attempts_end()
     if subject.can_be_retried and aged and aged.answer not in (Answer.APPLIED, Answer.NO_RECORD):

@@ -17,8 +17,11 @@ from indoubt import (
     Replied,
     Scenario,
     Story,
+    Subject,
     require_quiet,
 )
+from indoubt_scenarios import pending
+from indoubt_scenarios.following_up import redeliver
 from indoubt_scenarios.retrying import retry_if_it_can
 from indoubt_scenarios.slow_provider import callers_that_wait
 
@@ -189,3 +192,17 @@ async def repeated_callbacks(action: Action) -> None:
         if KILL.is_met(action.subject):
             await twin.restart()
             await twin.callbacks.deliver()
+
+
+def where_pending(subject: Subject) -> list[str]:
+    return [""] if WEBHOOK.is_met(subject) and pending.scenario.concerns(subject) else []
+
+
+@scenario.experiment(moved_as_a_clean_one, cases=where_pending, phase=BALANCE)
+async def stale_news_of_a_pending_payment(action: Action) -> None:
+    async with beside_a_clean_one(action) as twin:
+        twin.callbacks.withhold(action.subject.effects[0].kind)
+        async with twin.pending(succeeds=True):
+            pass
+        await twin.callbacks.deliver(reverse=True)
+        await redeliver(twin)

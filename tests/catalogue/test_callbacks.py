@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 import indoubt
-from indoubt_scenarios import callbacks, pending
+from indoubt_scenarios import bad_reply, callbacks, pending, true_balance
 from programs import require_program
 from verdicts.configs import ANSWERS, write_config
 from verdicts.reading import catches, explain, result_of, verdicts
 
 MAIN = shlex.join([sys.executable, "-S", str(Path(__file__).parent / "kiosk" / "main.py"), "{port}"])
-CALLBACKS, PENDING = "callbacks", "pending"
+CALLBACKS, PENDING, BAD, BALANCE = "callbacks", "pending", "bad-reply", "true-balance"
 EVERY_RECEIPT = {"stripe": "no-duplicates", "resend": "no-omissions"}
 
 
@@ -27,6 +27,7 @@ def kiosk(folder, traits, *, webhook=True, policy="no-duplicates", secret="{stri
         "policy": policy,
         "submit": {"http": f"POST /submit/{sale}", "json": {"key": "{id}", "amount": "{amount}", "email": "{email}"}},
         "status": {"http": f"POST /status/{sale}"},
+        "balance": {"http": "POST /balance/all", "capture": {"credits": "$.credits"}},
         "resolve": {"not_applied": {"http": f"POST /not_applied/{sale}"}},
         "answers": {name: [{"json": {"state": state}} for state in ones] for name, ones in states.items()},
         **({"prepare": {"http": "POST /order/new", "capture": {"order": "$.order"}}} if by_order else {}),
@@ -46,7 +47,7 @@ def kiosk(folder, traits, *, webhook=True, policy="no-duplicates", secret="{stri
 def run_kiosk(folder, scenario, traits, experiment="", *, commits=False, **options):
     """Without strace on its PATH, a run kills at no commits."""
     config = indoubt.load_config(kiosk(folder, traits, **options), None if commits else {"PATH": ""})
-    whole = {CALLBACKS: callbacks, PENDING: pending}[scenario].scenario
+    whole = {CALLBACKS: callbacks, PENDING: pending, BAD: bad_reply, BALANCE: true_balance}[scenario].scenario
     chosen = [one for one in whole.experiments if not experiment or experiment.startswith(one.name)]
     return indoubt.run(config, scenarios=[replace(whole, experiments=chosen)])
 
@@ -128,6 +129,20 @@ def test_a_kill_between_the_mark_and_the_work(flaw, found, tmp_path):
     run = run_kiosk(tmp_path, CALLBACKS, flaw, "killed at each commit of the handler", commits=True)
     assert (verdicts(run), catches(run, CALLBACKS)) == ({CALLBACKS: "fail" if flaw else "pass"}, found), explain(run)
     assert len(list(indoubt.only(indoubt.Interrupted, run.history.events))) > 1 - bool(flaw)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "traits", "experiment", "kind"),
+    [
+        (BAD, "sweeps_unknowns", "left alone while the request lands late", "misreported"),
+        (BALANCE, "polls created_resets", "stale news of a pending payment", "unbalanced"),
+        (BALANCE, "polls", "stale news of a pending payment", None),
+    ],
+)
+def test_a_wrong_state_counts_although_later_news_repairs_it(scenario, traits, experiment, kind, tmp_path):
+    run = run_kiosk(tmp_path, scenario, traits, experiment)
+    assert verdicts(run) == {scenario: "fail" if kind else "pass"}, explain(run)
+    assert not kind or kind in {finding.kind for finding in run.results[0].findings}, explain(run)
 
 
 def test_a_handler_that_takes_nothing_is_no_pass(tmp_path):

@@ -61,7 +61,7 @@ def test_what_a_skip_does_to_the_exit_status(tmp_path, required, options, status
     ("replacement", "options", "message"),
     [
         (("quiet", "quite"), [], "did you mean `quiet`?"),
-        (('"retry-unknown"', '"retry-unkown"'), [], "require: no scenario is called `retry-unkown`"),
+        (('"retry-unknown"', '"retry-unkown"'), [], "only: no scenario is called `retry-unkown`"),
         (("", ""), ["--only", "crash"], "--only: no scenario is called `crash`"),
         (("", ""), ["--only", "retry-unknown:chrage"], "is called `chrage`; did you mean `charge`?"),
         (("", ""), ["--json", "indoubt.toml"], "would overwrite"),

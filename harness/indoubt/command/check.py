@@ -68,6 +68,11 @@ def _cause(copies: list[Acted]) -> str:
 
 def _fix(story: Story, copies: list[Acted]) -> str:
     provider = copies[-1].provider
+    if copies[-1].recipient and copies[-1].summary != copies[-2].summary:
+        return (
+            "If these are one message in other words, key it by its task and not by its text. If the later one reports "
+            "a failure, note that no reply is not a failure. If it is a rightful alert, pass `--ignore-to`."
+        )
     in_one_run = story.prompt_of(copies[-2].call) == story.prompt_of(copies[-1].call)
     lead = "The command, or its SDK, sent it again by itself. " * in_one_run
     if load_profile(provider).keys:

@@ -66,6 +66,7 @@ class HttpConnection(server.LiveConnectionHandler):
     ) -> None:
         """With no `provider` it is a proxy, and the host that the client asks for decides."""
         super().__init__(reader, writer, _options(), mode_specs.ProxyMode.parse("regular"))
+        self.timeout_watchdog.timeout = 24 * 3600  # a hold may outlast mitmproxy's ten idle minutes
         self._reader, self._writer = reader, writer
         self._gate = gate
         self._provider = provider

@@ -62,6 +62,8 @@ def _fix_for_duplicate(story: Story, excess: Acted) -> str:
     before = [reply for reply in only(Replied, story.events) if reply.seq < excess.call]
     if any(reply.step.startswith("resolve.") for reply in before):
         return "Apply an operator's verdict in one conditional update, only while the action is unknown."
+    if any("id" in step.changed and not step.item for step in only(Asked, story.events) if step.seq < excess.call):
+        return "Count an attempt that is done, under way or unknown against its order, and refuse a new key meanwhile."
     calls = [call for call in story.calls if call.asks_for == excess.kind and call.seq <= excess.call]
     prompt = story.prompt_of(excess.call)
     if excess.kind != story.expected.kind and story.callbacks:

@@ -13,6 +13,7 @@ _BREACHES = {
     Policy.REFUSE: {"duplicate", "resent"},
     Policy.NO_OMISSIONS: {"lost"},
 }
+_TESTS_OF_POLICY = ("retry-unknown", "explore")
 
 
 def notes_on(history: History, config: Config, results: Sequence[Result]) -> Iterator[str]:
@@ -37,10 +38,11 @@ def _policy(control: Controlled, stated: bool, results: Sequence[Result]) -> str
     policies = {effect.provider: effect.policy for effect in control.effects}
     findings = (finding for result in results if result.scenario != "saved-reply" for finding in result.findings)
     kinds = {finding.kind for finding in findings}  # a saved reply is a promise of its own
-    tried = any(one.scenario in ("retry-unknown", "explore") and one.verdict is Verdict.PASS for one in results)
+    tried = any(one.scenario in _TESTS_OF_POLICY and one.verdict is Verdict.PASS for one in results)
     broken = any(kinds & _BREACHES[policy] for policy in policies.values())
     named = ", ".join(f'"{policy}"' + f" at {provider}" * (len(policies) > 1) for provider, policy in policies.items())
-    state = "was broken" if broken else "held" if tried else "was not shown to hold"
+    chosen = any(result.scenario in _TESTS_OF_POLICY for result in results)
+    state = "was broken" if broken else "held" if tried else "was not shown to hold" if chosen else "was not tested"
     return f"The policy of `{control.operation}`, {named}, {state}." + " It is unstated: put it in writing." * (
         not stated
     )

@@ -234,7 +234,9 @@ class Story:
         ready = kill and self.turn(Turn.READY, kill)
         online = kill and self.turn(Turn.ONLINE, kill)
         expiry = kill and self.turn(Turn.EXPIRED, kill)
-        events = [submit, *routes[:1], *late, kill, expiry, ready, online if online and online.seq < until else None]
+        # The first call that met each sort of trouble.
+        troubled = {route.instead: route for route in reversed(routes)}.values()
+        events = [submit, *troubled, *late, kill, expiry, ready, online if online and online.seq < until else None]
         callbacks = [callback for callback in self.callbacks if callback.seq < until]
         # The last steps before it, and any `not_applied` that invited them.
         steps = [step for step in only(Asked, self.events) if step.step not in ONLOOKING and step.seq < until]

@@ -36,6 +36,15 @@ class ProviderTrouble(Stepping):
         if not dispatch.answered:  # it will not answer until the provider does
             self._stage.board.faults.pop(actor.number, None)
             await dispatch.wait(None)
+        elif dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED:
+            await self._read_workers_answer()  # a retry could cover up what a queue made of the trouble
+
+    async def _read_workers_answer(self) -> Answer | None:
+        """Gives a worker that has just met a fault a moment to store its answer."""
+        if not self._actor.can_read_status:
+            return None
+        limit = 0.2 + 2 * self._actor.latency
+        return (await self._actor.status_until(lambda now: now is not Answer.ACCEPTED, "", limit)).answer
 
     async def let_attempts_end(self) -> None:
         """Waits out an SDK's own attempts, which the service cannot stop once they have begun."""
@@ -100,9 +109,8 @@ class ProviderTrouble(Stepping):
         async with AsyncExitStack() as refusing:
             await refusing.enter_async_context(rig.toxiproxy.down() if rig.toxiproxy else rig.listeners.down())
             answer = (await actor.perform("submit", limit=self._limit_without_provider)).reply.answer
-            if answer is Answer.ACCEPTED and actor.can_read_status:
-                limit = 0.2 + 2 * actor.latency
-                answer = (await actor.status_until(lambda now: now is not Answer.ACCEPTED, "", limit)).answer
+            if answer is Answer.ACCEPTED:
+                answer = await self._read_workers_answer() or answer
         if answer is Answer.ACCEPTED:  # a refused connection leaves no trace at the gate
             raise Moot("Not tried: a refused connection, as the service gave no sign of having met it.")
         actor.note_fault()

@@ -140,6 +140,10 @@ class Stepping:
         """With `until`, it is read again for as long as the service may still be working."""
         return await self._actor.status_until(until, label)
 
+    async def status_if_any(self, label: str = "") -> Replied | None:
+        """None where there is no such step, or it needs a value that `submit` did not return."""
+        return await self.status(label) if self._actor.can_read_status else None
+
     async def settle(self, label: str = "") -> None:
         """Waits for as long as `status` says `accepted` and the service makes progress."""
         if self._actor.can_read_status:

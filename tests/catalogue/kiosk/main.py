@@ -26,7 +26,7 @@ db.executescript("""
     CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, body, done);
     UPDATE sales SET state = 'unknown' WHERE state = 'sending'; COMMIT;
 """)
-db_lock, memory, handling = threading.Lock(), set(), set()
+db_lock, memory, handling, credited = threading.Lock(), set(), set(), []
 
 
 def sql(statement, *values):
@@ -104,7 +104,7 @@ def learn(sale, intent):
             sql("UPDATE sales SET state = 'unknown', attempt = 'disputed' WHERE id = ?", id)
             return
     if state == "paid" and sale["attempt"] != "disputed":
-        sql("UPDATE sales SET state = 'paid' WHERE id = ?", id)
+        credited.extend(sql("UPDATE sales SET state = 'paid' WHERE id = ? AND state != 'paid' RETURNING id", id))
     elif has("last_write_wins"):
         sql("UPDATE sales SET state = ? WHERE id = ?", state, id)
     elif state == "failed" and not has("ignores_failure"):
@@ -173,6 +173,8 @@ def take(event):
 def background():
     while True:
         time.sleep(0.03)
+        if has("sweeps_unknowns"):
+            sql("UPDATE sales SET state = 'failed' WHERE state = 'unknown'")
         for row in sql("SELECT * FROM events WHERE NOT done"):
             if work(json.loads(row["body"])):
                 sql("UPDATE events SET done = 1 WHERE id = ?", row["id"])
@@ -187,6 +189,8 @@ class Handler(BaseHTTPRequestHandler):
         _, verb, id = self.path.split("/")
         if verb == "hook":
             return self.reply(take(json.loads(body)) if self.is_signed(body) else 400, {})
+        if verb == "balance":
+            return self.reply(200, {"credits": len(credited)})
         if verb == "order":
             return self.reply(200, {"order": str(uuid.uuid4())})
         if verb == "submit":
