@@ -46,12 +46,15 @@ class Bracket:
         ages = [share * self.claim for share in _AROUND_THE_CLAIM]
         while ages[-1] / _STEP >= _YOUNGEST:
             ages.append(ages[-1] / _STEP)
-        above = self.kept.age if self.kept else 0
-        ages = [age for age in ages if above < age <= min(horizon, self.gone.age if self.gone else math.inf)]
+        above = self.at_least
+        ages = [age for age in ages if above < age <= min(horizon, self.at_most or math.inf)]
         return [age for age in ages if age * _RANGE >= ages[0]]
 
 
 def bracket_of(tried: list[Tried], claim: float) -> Bracket:
+    # A refusal that an older key did not get was about something else.
+    oldest = max((one.least for one in tried if one.fate == "kept"), default=0.0)
+    tried = [one for one in tried if one.fate != "rejected" or one.most > oldest]
     gone = min((one for one in tried if one.fate != "kept"), key=lambda one: one.most, default=None)
     kept = [one for one in tried if one.fate == "kept" and (not gone or one.least < gone.most)]
     # A key that was gone well before the claim, but answered too slowly to prove it, still forbids `holds`.

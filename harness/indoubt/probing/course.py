@@ -2,12 +2,12 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from indoubt.probing import key_length, overlap, reach, repeats
-from indoubt.probing.results import Measured, Measurement, Reading, Standing, in_words
+from indoubt.probing.bracket import WIDEST
+from indoubt.probing.results import NEAR_ENOUGH, Measured, Measurement, Reading, Standing, in_words
 from indoubt.probing.session import SENTINEL_ATTEMPTS, Action, Session
 from indoubt.probing.target import Target
 from indoubt.probing.window import Window
@@ -56,7 +56,6 @@ def cost_of(target: Target) -> Cost:
 
 
 async def measure(session: Session, window: Window | None, *, resumed: bool) -> Measured:
-    began = time.monotonic()
     session.progress("control: two keys must show two effects")
     await session.control()
     session.progress("repeating keys")
@@ -91,7 +90,7 @@ async def measure(session: Session, window: Window | None, *, resumed: bool) -> 
     await session.settle()
     if window:
         window.count()
-        await (window.plant(window.missing_ages()) if resumed else _narrow(session, window, began))
+        await (window.plant(window.missing_ages()) if resumed else _narrow(session, window))
 
     measured = {name: found for reading in readings for name, found in reading().items()}
     measured = _in_the_light_of_each_other(measured, _age_survived(session, lingering))
@@ -107,16 +106,20 @@ async def measure(session: Session, window: Window | None, *, resumed: bool) -> 
     return measured | (window.read() if window else {})
 
 
-async def _narrow(session: Session, window: Window, began: float) -> None:
+async def _narrow(session: Session, window: Window) -> None:
     """Pauses and slow replies blur the ages. With nothing else going on, a few more keys can sharpen them."""
     for _ in range(_MORE_PASSES):
         bracket, ages = window.bracket, window.missing_ages(_AGES_IN_A_PASS)
-        if not ages or not (bracket.gone or bracket.kept) or (not bracket.gone and ages[0] < 0.9 * bracket.claim):
+        if (
+            not ages
+            or not (bracket.gone or bracket.kept)
+            or (not bracket.gone and ages[0] < NEAR_ENOUGH * bracket.claim)
+        ):
             return
-        in_time = time.monotonic() - began + ages[0] < 1.2 * bracket.claim + 2
-        if not (in_time or session.sender.pauses or bracket.standing is Standing.UNVERIFIED):
-            return
-        await window.plant(ages)
+        if bracket.standing is Standing.BROKEN and 2 * session.latency > (WIDEST - 1) * ages[0]:
+            return  # the provider's own replies take longer than the bracket is to be wide
+        for age in ages:  # one at a time, and the youngest last, so that none waits for another
+            await window.plant([age])
         await window.try_ages()
         await session.settle()
         window.count()

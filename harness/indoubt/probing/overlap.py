@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 from indoubt.probing.results import Measured, Measurement, Reading
+from indoubt.probing.sender import Exchange
 from indoubt.probing.session import Action, Session
 
 AT_ONCE = 16
@@ -13,10 +14,22 @@ _FEWEST_TRIES = 3
 _LANES = 2
 
 
+def _heard(exchange: Exchange) -> bool:
+    """A 500 is how some providers lose a race for the key."""
+    return exchange.decided or exchange.status == 500
+
+
 def _overlapped(action: Action) -> bool:
     """Whether two requests got past any rate limit, and were unanswered at the same time."""
-    heard = sorted((one for one in action.exchanges if one.decided), key=lambda one: one.sent)
+    heard = sorted((one for one in action.exchanges if _heard(one)), key=lambda one: one.sent)
     return len(heard) > 1 and heard[1].sent < heard[0].answered
+
+
+def _beyond_expiry(session: Session, action: Action) -> bool:
+    """Whether it has more effects than a key that expired on the way could explain."""
+    began = min(one.sent for one in action.exchanges)
+    lives = sorted(int((one.answered - began) / session.key_life) for one in action.exchanges)
+    return (session.count(action) or 0) > 1 + min(lives[-1], sum(map(bool, lives)))
 
 
 async def overlapping(session: Session) -> Reading:
@@ -39,7 +52,7 @@ async def overlapping(session: Session) -> Reading:
 
 def _read(session: Session, volleys: list[Action], retries: list[Action]) -> Measured:
     doubled = [action for action in (*volleys, *retries) if (session.count(action) or 0) > 1]
-    if proof := next((action for action in doubled if not session.outlived(action)), None):
+    if proof := next((action for action in doubled if _beyond_expiry(session, action)), None):
         said = f"{len(proof.exchanges)} overlapping requests under one key had {session.count(proof)} effects"
         details = {"tries": len(volleys), "at_once": AT_ONCE}
         return {
@@ -58,10 +71,10 @@ def _read(session: Session, volleys: list[Action], retries: list[Action]) -> Mea
         return {"concurrent_safe": Measurement(None, said, session.evidence((doubled or unlisted or volleys)[0]))}
 
     counted = bool(session.effects)
-    fewest = min(sum(one.decided for one in action.exchanges) for action in survived)
+    fewest = min(sum(map(_heard, action.exchanges)) for action in survived)
     said = f"survived {len(survived)} tries of {AT_ONCE} at once"
     if fewest < AT_ONCE:
-        said += f", of which as few as {fewest} got an answer about the key"
+        said += f", of which as few as {fewest} got through"
     details = {"tries": len(survived), "at_once": AT_ONCE}
     replies = (one for action in (*survived, *retries) for one in action.exchanges)
     refusals = Counter(one.status for one in replies if one.refused)

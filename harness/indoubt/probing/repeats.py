@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from indoubt.probing.results import Measured, Measurement, Reading
@@ -10,6 +11,7 @@ from indoubt.probing.session import Action, Session
 KEYS = 3  # for each question, so that one lucky answer does not settle it
 ATTEMPTS = 3
 HANG_UP_RETRIES = 4
+_FIELDS = (("amount", "price"), ("text",), ("email",))
 _REPLAY_HEADER_WORDS = ("replay", "cached")
 
 T = TypeVar("T", bound=tuple[Action, ...])
@@ -81,15 +83,23 @@ def why_unclear(session: Session, *actions: Action) -> str:
 
 
 async def changed_payload(session: Session) -> Reading:
-    async def trial() -> tuple[Action, Action]:
+    """Each field is changed by itself, since a provider may compare only some."""
+    fields = [names for names in _FIELDS if set(names) & set(session.spec.create.placeholders)]
+
+    async def trial(names: tuple[str, ...]) -> tuple[Action, Action]:
         await session.send(first := session.action())
-        await session.send(changed := session.action(first.key, owed=False))
+        fresh = session.values.fresh()
+        await session.send(changed := session.watch(first.values | {name: fresh[name] for name in names}, owed=False))
         return first, changed
 
     def outcome(first: Action, changed: Action) -> str | None:
         reply, counts = changed.exchanges[0], (session.count(first), session.count(changed))
         if not first.exchanges[0].accepted:
             return None
+        if session.effects and session.effects.mark_of(first.values) == session.effects.mark_of(changed.values):
+            counts = counts[0], counts[1] and counts[1] - 1  # both look alike in the list
+            if counts == (1, 0) and session.objects(changed):
+                return None
         if counts[1] or (counts[0] or 0) > 1:
             return None if session.outlived(first, changed) else "executed"
         if session.effects and None in counts:
@@ -100,7 +110,7 @@ async def changed_payload(session: Session) -> Reading:
             return "replayed" if stored else "rejected"
         return "replayed" if reply.accepted and counts[1] == 0 else None
 
-    pairs = await asyncio.gather(*(undisturbed(trial) for _ in range(KEYS)))
+    pairs = await asyncio.gather(*(undisturbed(partial(trial, fields[n % len(fields)])) for n in range(KEYS)))
 
     def read() -> Measured:
         found = {outcome(*pair): pair for pair in pairs}
@@ -109,7 +119,11 @@ async def changed_payload(session: Session) -> Reading:
             return {"changed_payload": Measurement(None, why_unclear(session, *pairs[0]), session.evidence(*pairs[0]))}
         if len(kinds) > 1:
             evidence = [line for kind in kinds for line in session.evidence(*found[kind])]
-            return {"changed_payload": Measurement("inconsistent", " or ".join(kinds) + ", by turns", evidence)}
+            return {
+                "changed_payload": Measurement(
+                    "inconsistent", " or ".join(kinds) + ", by the field or by chance", evidence
+                )
+            }
         return {"changed_payload": _answered(session, kinds[0], *found[kinds[0]])}
 
     return read

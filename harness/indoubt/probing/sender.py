@@ -23,8 +23,9 @@ Progress = Callable[[str], None]
 
 _LONGEST_PAUSE = 300.0
 _MOST_ATTEMPTS = 30
-_AT_A_TIME = 6
-_GATHERING = 0.25  # a server that accepts few connections must not hold up those that it has
+_AT_A_TIME = 4
+# How long copies wait for one more to connect. A server that takes few connections must not hold up those it has.
+_GATHERING, _REMOTE_GATHERING = 0.04, 0.5
 _NOT_ABOUT_THE_KEY = (401, 403, 408, 429)
 
 
@@ -95,21 +96,34 @@ class Sender:
     async def together(self, step: Request, own: Mapping[str, Any], copies: int, gap: float = 0) -> list[Exchange]:
         """With no `gap`, each copy waits with its last byte unsent until all are that far. None is sent again."""
         await self._wait_for_turn(copies)
-        ready, waiting = asyncio.Event(), 0
+        release, arrived = asyncio.Event(), asyncio.Semaphore(0)
 
-        async def gather() -> None:
-            nonlocal waiting
-            waiting += 1
-            if waiting < copies:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(ready.wait(), _GATHERING)
-            ready.set()
+        async def hold() -> None:
+            arrived.release()
+            await release.wait()
 
-        async def copy(number: int) -> Exchange:
-            await asyncio.sleep(number * gap)
-            return await self._once(step, own, None, None, before_last_byte=None if gap else gather)
+        async def one_more_arrives() -> bool:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(arrived.acquire(), _REMOTE_GATHERING if remote else _GATHERING)
+            return False
 
-        exchanges = await asyncio.gather(*map(copy, range(copies)))
+        remote, sending = bool(self._target.remote_hosts), []
+        for _ in range(copies):
+            sending.append(
+                asyncio.create_task(self._once(step, own, None, None, before_last_byte=None if gap else hold))
+            )
+            if gap:
+                await asyncio.sleep(gap)
+            elif not remote:
+                # One connection at a time: a burst overflows a small accept queue, which costs seconds.
+                if not release.is_set() and not await one_more_arrives():
+                    release.set()
+                await asyncio.sleep(0.001)
+        for _ in range(copies if remote and not gap else 0):
+            if not await one_more_arrives():
+                break
+        release.set()
+        exchanges = await asyncio.gather(*sending)
         for exchange in exchanges:
             self._asks_for_pause(exchange)
         return exchanges

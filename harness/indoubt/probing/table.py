@@ -27,7 +27,7 @@ def lines_of(result: ProbeResult, *, all_evidence: bool = False) -> Iterator[Sty
     for name in dict.fromkeys([*claims, *found]):
         standing, one = claims.get(name), found.get(name)
         said = one.said if one else "not measured"
-        if one and isinstance(one.value, bool):
+        if one and isinstance(one.value, bool | str) and not said.startswith(str(one.value)):
             said = f"{_spelled(name, one.value)}: {said}"
         if one and not one.proven:
             said = f"by replies alone, {said}"

@@ -80,10 +80,13 @@ class Window:
         if not keys:
             return
         until = max(key.sent + key.age for key in keys)
-        renewing = until > now and not self._renewed
+        renewing = until > now and not old and not self._renewed
         if renewing:
             self._renewed = self._session.action()
-        helpers = [self._tell(until), *([self._keep_using(until)] if renewing else [])]
+        helpers = [
+            self._tell(until),
+            *([self._keep_using(min(max(key.age for key in keys), self._horizon))] if renewing else []),
+        ]
         await asyncio.gather(*map(self._try, keys), *helpers)
 
     def count(self) -> None:
@@ -164,10 +167,10 @@ class Window:
         if sum(session.objects(action) > action.owed for _, action in self._uncounted) >= 3:
             self._over.set()
 
-    async def _keep_using(self, until: float) -> None:
+    async def _keep_using(self, age: float) -> None:
         assert self._renewed
         first = await self._session.send(self._renewed)
-        going = first.accepted
+        going, until = first.accepted, first.sent + age
         while going:
             going = await self._reaches(min(until, time.time() + max(0.1, (time.time() - first.sent) * 0.3)))
             going = going and time.time() < until
