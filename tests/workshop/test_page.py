@@ -205,11 +205,14 @@ def test_a_services_markup_is_shown_as_text(learner, workshop):
     assert not learner.texts("img")
 
 
-def test_a_fault_that_cannot_land_shows_no_result(learner, workshop):
+def test_a_service_that_dies_by_itself_gives_no_result(learner, workshop):
     learner.press("open:assume-failure", "guess:right")
     workshop.services[0].kill()
     learner.press(GO)
     assert learner.phase == "trouble"
     assert "did not land" in learner.texts(".telling")[0]
-    learner.press("open:assume-failure", "guess:right", GO)
-    assert learner.sides == (["sending"], [])
+    learner.press("open:changed-payload", "guess:refused", GO)
+    assert learner.sides == (["paid"], ["$25"])
+    workshop.services[0].kill()
+    learner.press(GO)
+    assert learner.phase == "trouble"

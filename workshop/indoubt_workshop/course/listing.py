@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 _AROUND_A_FAULT = 3
@@ -20,7 +22,9 @@ def at_fault(source: str, pieces: Sequence[str]) -> list[list[Line]]:
         for number, text in enumerate(source.splitlines(), 1)
     ]
     blamed = [place for place, line in enumerate(lines) if line.mark]
-    return [_trimmed(lines[max(0, blamed[0] - _AROUND_A_FAULT) : blamed[-1] + _AROUND_A_FAULT + 1])]
+    above = list(takewhile(attrgetter("text"), reversed(lines[: blamed[0]])))[:_AROUND_A_FAULT]
+    below = list(takewhile(attrgetter("text"), lines[blamed[-1] + 1 :]))[:_AROUND_A_FAULT]
+    return [[*reversed(above), *lines[blamed[0] : blamed[-1] + 1], *below]]
 
 
 def diff(before: str, after: str) -> list[list[Line]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from indoubt import Acted, Answer, LiveAction, Replied
+from indoubt import Acted, Answer, Inconclusive, LiveAction, Replied
 
 _WHERE_TO_LOOK = {
     "shop": "GET /orders/{id}",
@@ -62,7 +62,9 @@ class Outcome:
 
 
 async def account_of(action: LiveAction, service: str, *, is_running: bool) -> Account:
-    said = (await action.look(_WHERE_TO_LOOK[service]) or {}) if is_running else None
+    said = await action.look(_WHERE_TO_LOOK[service]) if is_running else None
+    if is_running and not isinstance(said, dict):
+        raise Inconclusive("The service does not say what it believes. Something else may have stopped it.")
     amount = None if service == "mailer" else action.values["amount"]
     return Account(action.values["id"], amount, said, action.effects, action.replies)
 
@@ -80,6 +82,8 @@ def outcome_of(accounts: Sequence[Account]) -> Outcome:
 
 def _judge(account: Account) -> Outcome:
     effects, reply, said = account.effects, account.replies[-1], account.said or {}
+    if not reply.answer.understood:
+        raise Inconclusive("The service's last reply claims nothing.", reply.text)
     done, count, taken = "sent" if account.amount is None else "charged", len(effects), sum(account.amounts)
     if count > 1:
         return Outcome("duplicate", f"{done.capitalize()} {'twice' if count == 2 else f'{count} times'}.", effects)

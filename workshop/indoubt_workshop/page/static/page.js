@@ -5,7 +5,7 @@ const notice = document.getElementById("notice");
 const spoken = document.getElementById("spoken");
 const otherTabs = new BroadcastChannel("indoubt-workshop");
 const ROWS = ".diagram > g";
-const LEAST_ZOOM = 0.9; // as shares of the page's own scale
+const LEAST_ZOOM = 0.84; // as shares of the page's own scale
 const MOST_ZOOM = 1.2;
 let revision = -1;
 
