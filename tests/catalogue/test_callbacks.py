@@ -132,17 +132,17 @@ def test_a_kill_between_the_mark_and_the_work(flaw, found, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "traits", "experiment", "kind"),
+    ("scenario", "traits", "experiment", "kinds"),
     [
-        (BAD, "sweeps_unknowns", "left alone while the request lands late", "misreported"),
-        (BALANCE, "polls created_resets", "stale news of a pending payment", "unbalanced"),
-        (BALANCE, "polls", "stale news of a pending payment", None),
+        (BAD, "sweeps_unknowns", "left alone while the request lands late", {"misreported", "duplicate"}),
+        (BALANCE, "polls created_resets", "stale news of a pending payment", {"unbalanced"}),
+        (BALANCE, "polls", "stale news of a pending payment", set()),
     ],
 )
-def test_a_wrong_state_counts_although_later_news_repairs_it(scenario, traits, experiment, kind, tmp_path):
+def test_a_wrong_state_counts_although_later_news_repairs_it(scenario, traits, experiment, kinds, tmp_path):
     run = run_kiosk(tmp_path, scenario, traits, experiment)
-    assert verdicts(run) == {scenario: "fail" if kind else "pass"}, explain(run)
-    assert not kind or kind in {finding.kind for finding in run.results[0].findings}, explain(run)
+    assert verdicts(run) == {scenario: "fail" if kinds else "pass"}, explain(run)
+    assert {finding.kind for finding in run.results[0].findings} <= kinds, explain(run)
 
 
 def test_a_handler_that_takes_nothing_is_no_pass(tmp_path):
