@@ -1,6 +1,6 @@
 import pytest
 
-from indoubt.probing.api import probe
+from indoubt import probe
 from probe.vendor import CLAIMS, EFFECTS, KEY, serving, write_config
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
+from itertools import chain
 from typing import Any, Literal
 
 from yarl import URL
@@ -14,6 +15,8 @@ from indoubt.probing.listing import Page, Place, Reader, id_of, items_of, name_o
 from indoubt.probing.sender import Progress, Sender
 from indoubt.probing.target import Target
 from indoubt.probing.values import OF_AN_ACTION, Path, leaves, mark_of, marks_at, marks_in
+
+_RECENT = 300
 
 Values = dict[str, Any]
 Part = Literal["head", "tail", "whole"]
@@ -44,9 +47,12 @@ class Effects:
         self._noted.add(url)
         pages = await self._pages([values], "whole")
         items = items_of(pages)
-        self._old |= Counter(map(name_of, items))
-        if len(pages) > 3 and not self.filtered and all(id_of(item) is not None for item in items):
-            self._tail = pages[-2].place
+        listed = Counter(map(name_of, items))
+        self._old = self._old | listed if self._old else listed
+        if all(id_of(item) is not None for item in items):
+            if len(pages) > 3 and not self.filtered:
+                self._tail = pages[-2].place
+            items = items[:_RECENT] + items[-_RECENT:]  # an id already tells an old item from a new one
         return {mark for item in items for _, leaf in leaves(item) for mark in marks_in(leaf)}
 
     async def find_control(self, twice: Values, once: Values, since: float) -> None:
@@ -63,7 +69,7 @@ class Effects:
                     self.lag = (missed_at - since, time.time() - since)
                     edge = items[: len(new)] if part == "head" else items[-len(new) :]
                     self._part, self._anchor = part if edge == new else "whole", once
-                    self._old |= Counter(map(name_of, items))
+                    self._old.update(map(name_of, new))
                     self.control_leaves = {str(leaf) for _, leaf in leaves(new)}
                     return
             if counts[0] > 2 or counts[1] > 1:
@@ -108,7 +114,8 @@ class Effects:
 
     def _holds_anchor(self, items: list[Any]) -> bool:
         anchor = self.mark_of(self._anchor)
-        return any(anchor in marks_at(item, self._mark[1]) for item in items)
+        from_both_ends = chain.from_iterable(zip(items, reversed(items), strict=True))
+        return any(anchor in marks_at(item, self._mark[1]) for item in from_both_ends)
 
     def _likeliest_mark(self, new: list[Any], twice: Values, once: Values) -> tuple[tuple[str, Path], tuple[int, int]]:
         """One field is used, so that an id or a time which equals some amount is never counted."""

@@ -38,11 +38,13 @@ def id_of(item: Any) -> Any:
 
 def name_of(item: Any) -> str:
     """The same for an item on every reading."""
-    return json.dumps(item, sort_keys=True) if id_of(item) is None else f"id {id_of(item)}"
+    return json.dumps(item, sort_keys=True) if (found := id_of(item)) is None else f"id {found}"
 
 
 def items_of(pages: list[Page]) -> list[Any]:
     """An item that was pushed on to the next page while the list was read is one item."""
+    if len(pages) == 1:
+        return pages[0].items
     items: list[Any] = []
     before: dict[Any, Any] = {}
     for page in pages:
