@@ -58,7 +58,8 @@ def test_truncation_is_found_to_the_character(probed):
 def test_pages_are_followed_and_old_items_are_not_counted(probed, paging, newest_first):
     vendor = Vendor(paging=paging, newest_first=newest_first, page_size=25).fill(1000)
     assert probed(vendor).claims == ALL_HOLD
-    assert sum(method == "GET" for method, _ in vendor.requests) < 2 * 1000 / 25, "the old pages are read once"
+    old_pages_read = 0 if newest_first else 1000 / 25
+    assert sum(method == "GET" for method, _ in vendor.requests) < old_pages_read + 25
 
 
 def test_a_list_that_hides_its_pages_proves_nothing_until_the_config_names_them(probed):

@@ -41,7 +41,7 @@ def _expects_keys(target: Target) -> bool:
 
 def cost_of(target: Target) -> Cost:
     keys, attempts, tries = repeats.KEYS, repeats.ATTEMPTS, target.spec.tries
-    requests, effects = 3 + 3 * keys * attempts + SENTINEL_ATTEMPTS, 4 + keys
+    requests, effects = 4 + 3 * keys * attempts + SENTINEL_ATTEMPTS, 4 + keys
     if not _expects_keys(target):
         return Cost(requests, 4 + 3 * keys)
     search = key_length.POINTS * key_length.ROUNDS

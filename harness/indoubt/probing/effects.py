@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from itertools import chain
 from typing import Any, Literal
 
@@ -17,8 +17,10 @@ from indoubt.probing.target import Target
 from indoubt.probing.values import OF_AN_ACTION, Path, leaves, mark_of, marks_at, marks_in
 
 _RECENT = 300
+_LONG = 4  # pages
 
 Values = dict[str, Any]
+Scout = Callable[[], Awaitable[Values]]  # makes one effect
 Part = Literal["head", "tail", "whole"]
 
 
@@ -35,32 +37,37 @@ class Effects:
         self._mark: tuple[str, Path] = ("", ())
         self._anchor: Values = {}
         self._part: Part = "whole"  # where new items appear in a long list
+        self._parts: tuple[Part, ...] = ("whole",)  # where to look for the control
         self._tail: Place | None = None
 
     def mark_of(self, values: Values) -> str:
         return mark_of(values, self._mark[0])
 
-    async def note_old(self, values: Values) -> set[str]:
+    async def note_old(self, values: Values, scout: Scout | None = None) -> set[str]:
         """Before an action's first request. Gives the marks that the list holds already."""
         if (url := self._target.url_of(self.step, values)) in self._noted:
             return set()
         self._noted.add(url)
-        pages = await self._pages([values], "whole")
+        pages: list[Page] = []
+        async for page in self._reader.pages(Place(url), values):
+            pages.append(page)
+            if len(pages) == _LONG and scout and not self.filtered and (top := await self._new_top(pages, scout)):
+                pages, self._parts = [top, *pages], ("head",)
+                break
         items = items_of(pages)
         listed = Counter(map(name_of, items))
         self._old = self._old | listed if self._old else listed
         if all(id_of(item) is not None for item in items):
-            if len(pages) > 3 and not self.filtered:
-                self._tail = pages[-2].place
+            if len(pages) >= _LONG and not self.filtered and self._parts != ("head",):
+                self._tail, self._parts = pages[-2].place, ("head", "tail", "whole")
             items = items[:_RECENT] + items[-_RECENT:]  # an id already tells an old item from a new one
         return {mark for item in items for _, leaf in leaves(item) for mark in marks_in(leaf)}
 
     async def find_control(self, twice: Values, once: Values, since: float) -> None:
         """Learn which field carries an action's value, where new items appear and how late."""
-        parts: tuple[Part, ...] = ("head", "tail", "whole") if self._tail else ("whole",)
         missed_at, counts = since, (0, 0)
         async for began in self.polls(self.step.patience, "the control"):
-            for part in parts:
+            for part in self._parts:
                 pages = await self._pages([twice, once], part)
                 items = items_of(pages)
                 new = without(items, self._old)
@@ -68,7 +75,7 @@ class Effects:
                 if counts == (2, 1):
                     self.lag = (missed_at - since, time.time() - since)
                     edge = items[: len(new)] if part == "head" else items[-len(new) :]
-                    self._part, self._anchor = part if edge == new else "whole", once
+                    self._part, self._anchor = part if edge == new else self._parts[-1], once
                     self._old.update(map(name_of, new))
                     self.control_leaves = {str(leaf) for _, leaf in leaves(new)}
                     return
@@ -99,6 +106,13 @@ class Effects:
                 told = time.monotonic()
                 self._progress(f"waiting for {awaited} to be listed: {waited:.0f} of at most {patience:.0f} s")
             await asyncio.sleep(min(max(0.03, waited / 8), patience - waited))
+
+    async def _new_top(self, pages: list[Page], scout: Scout) -> Page | None:
+        """The first page, if a new effect goes on top of it: then the older pages of a long list need no reading."""
+        if not pages[0].items or any(id_of(item) is None for item in items_of(pages)):
+            return None
+        top = await anext(self._reader.pages(pages[0].place, await scout()))
+        return top if len(top.items) > 1 and top.items[1:] == pages[0].items[: len(top.items) - 1] else None
 
     async def _pages(self, actions: list[Values], part: Part) -> list[Page]:
         pages: list[Page] = []

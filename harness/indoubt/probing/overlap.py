@@ -22,7 +22,7 @@ def _heard(exchange: Exchange) -> bool:
 def _overlapped(action: Action) -> bool:
     """Whether two requests got past any rate limit, and were unanswered at the same time."""
     heard = sorted((one for one in action.exchanges if _heard(one)), key=lambda one: one.sent)
-    return len(heard) > 1 and heard[1].sent < heard[0].answered
+    return len(heard) > 1 and heard[1].sent < min(one.answered for one in heard)
 
 
 def _beyond_expiry(session: Session, action: Action) -> bool:

@@ -116,7 +116,7 @@ class Sender:
                 await asyncio.sleep(gap)
             elif not remote:
                 # One connection at a time: a burst overflows a small accept queue, which costs seconds.
-                if not release.is_set() and not await one_more_arrives():
+                if not release.is_set() and not await one_more_arrives() and len(sending) > 2:
                     release.set()
                 await asyncio.sleep(0.001)
         for _ in range(copies if remote and not gap else 0):

@@ -79,7 +79,7 @@ class Session:
     async def control(self) -> None:
         """One payload under two keys must show two effects, and another payload one."""
         if self.effects:
-            self.values.use_last(await self.effects.note_old(self.values.fresh()))
+            self.values.use_last(await self.effects.note_old(self.values.fresh(), self._scout))
         twice, once = Action(self.values.fresh()), Action(self.values.fresh())
         for action, key in ((twice, None), (twice, self.values.fresh()["id"]), (once, None)):
             require_accepted("create", await self.send(action, key=key), self.sender)
@@ -171,6 +171,10 @@ class Session:
             if self.effects:
                 lines.append(f"new effects listed: {self._counts[self.effects.mark_of(action.values)]}")
         return lines
+
+    async def _scout(self) -> dict[str, Any]:
+        await self.aside(self.spec.create, values := self.values.fresh())
+        return values
 
     async def _recount(self, effects: Effects) -> None:
         self._counts = await effects.count(action.values for action in self._actions if action.exchanges)
