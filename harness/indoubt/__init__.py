@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from indoubt.judge.results import Result as Result
     from indoubt.judge.results import Run as Run
     from indoubt.judge.story import Story as Story
+    from indoubt.probing.api import probe as probe
+    from indoubt.probing.results import ProbeResult as ProbeResult
     from indoubt.report.html.sharing import diagram_styles as diagram_styles
     from indoubt.report.html.sharing import html_templates as html_templates
     from indoubt.report.terminal import Terminal as Terminal
@@ -83,6 +85,8 @@ _NAMES_BY_MODULE = {
     "exploring.checks": "schedule_checks",
     "exploring.player": "Player",
     "exploring.search": "Exploration",
+    "probing.api": "probe",
+    "probing.results": "ProbeResult",
     "history.events": "Acted Asked Called CalledBack Expected Fate Interrupted Replied Routed Turn",
     "history.log": "only",
     "judge.books": "Books",
