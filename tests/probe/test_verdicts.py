@@ -153,3 +153,17 @@ def test_a_provider_that_compares_only_the_amount_does_not_reject_a_changed_payl
         config = edit(write_config(tmp_path, url), ('currency = "usd"', 'note = "{text}"'))
         result = probe(config, environ={"PROVIDER_KEY": KEY})
     assert result.claims == ALL_HOLD | {"changed_payload": "broken"}
+
+
+@pytest.mark.parametrize("errors", ["stored", "forgotten"])
+def test_what_becomes_of_a_server_error(probed, errors):
+    class Failing(Vendor):
+        def create(self, path, key, payload):
+            if "fail" in payload or (errors == "stored" and key in failed):
+                failed.add(key)
+                return 500, {"error": "boom"}
+            return super().create(path, key, payload)
+
+    failed = set()
+    step = 'failing = { http = "POST /charges", headers = { Idempotency-Key = "{id}" }, json = { fail = true } }'
+    assert probed(Failing(), more=f"{EFFECTS}\n{step}").measured["server_errors"] == errors
