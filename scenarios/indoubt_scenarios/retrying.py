@@ -62,13 +62,24 @@ def _ruled_out(story: Story, call: Called) -> bool:
     return asked and not any(effect.call < call.seq for effect in story.effects)
 
 
+def _never_heard(story: Story) -> bool:
+    """Its request landed late, and nothing told it so. A success is then a guess, even after `lag`."""
+    routes = list(only(Routed, story.events))
+    late = next((one for one in routes if one.fate is Fate.DELIVERED_LATE), None)
+    if not late or story.callbacks or story.replies("resolve.applied"):
+        return False
+    unheard = all(one.fate in (Fate.DROPPED, Fate.DELIVERED_LATE) for one in routes if one.call >= late.call)
+    return unheard and not story.asked_provider(story.history.events[late.call])
+
+
 def _claims_too_soon(story: Story) -> Iterator[Finding]:
     """A success that came true only later, when the request landed or was sent again."""
+    unheard = _never_heard(story)
     for reply in story.replies("submit", "retry", "status"):
-        if reply.answer is Answer.APPLIED and story.effects and reply.seq < story.effects[0].seq:
+        if reply.answer is Answer.APPLIED and story.effects and (reply.seq < story.effects[0].seq or unheard):
             yield story.finding(
                 "guessed",
-                f"`{reply.step}` answered `applied` before the provider had made the {story.expected.kind}.",
+                f"`{reply.step}` answered `applied` before it could know of the {story.expected.kind}.",
                 reply,
                 fix="Report a success only on the provider's word. A reply that means only that the work was taken on "
                 "belongs under `answers.accepted`.",
