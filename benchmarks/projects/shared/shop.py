@@ -30,8 +30,9 @@ def unpaid():
 
 
 def pay(order, amount):
+    add(order, amount)  # the web side may have died before it did
     charge(order, amount)
-    _sql("INSERT OR REPLACE INTO orders VALUES (?, ?, 'paid')", order, amount)
+    _sql("UPDATE orders SET state = 'paid' WHERE id = ?", order)
 
 
 def serve(enqueue):
