@@ -1,0 +1,67 @@
+"""A sample of the generated services in benchmarks/soundness, and those on which indoubt was once wrong."""
+
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from verdicts.reading import catches, explain
+
+FOLDER = Path(__file__).parents[2] / "benchmarks" / "soundness"
+sys.path.append(str(FOLDER))
+
+from designs import CHOICES, designs, name_of  # noqa: E402
+from model import right_verdicts  # noqa: E402
+from trial import grades, run, trial  # noqa: E402
+
+SOUND = {choice: next(iter(options)) for choice, options in CHOICES.items()}
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_indoubt_agrees_with_the_model(number):
+    record = trial(next(islice(designs(seed=1), number, None)))
+    assert all(grade.startswith(("right", "not fixed")) for grade in grades(record).values()), record
+
+
+@pytest.mark.parametrize(
+    ("scenario", "errors", "catch"),
+    [
+        ("retry-unknown", "silence means failed", "misreported: retried"),
+        ("bad-reply", "5xx means failed", "misreported: met by"),
+    ],
+)
+def test_a_workers_false_answer_is_seen_before_a_retry_repairs_it(scenario, errors, catch):
+    finished = run(name_of(SOUND | {"mode": "queued", "errors": errors}), [scenario])
+    assert any(found.startswith(catch) for found in catches(finished, scenario)), explain(finished)
+
+
+def test_a_guess_is_one_even_if_the_late_request_lands_before_it_is_read():
+    finished = run(name_of(SOUND | {"mode": "queued", "errors": "silence means paid"}), ["retry-unknown"], lag=0.001)
+    assert catches(finished, "retry-unknown") == ["guessed: retried before the request lands"], explain(finished)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fails"),
+    [
+        ({}, []),
+        ({"retry": "resend"}, []),
+        ({"retry": "resend", "provider": "keyless"}, ["retry-unknown", "bad-reply"]),
+        ({"retry": "resend", "policy": "refuse"}, ["retry-unknown", "bad-reply"]),
+        ({"retry": "lookup", "provider": "keyless"}, []),
+        ({"retry": "lookup", "provider": "keyless", "lookup": "hasty"}, ["retry-unknown"]),
+        ({"compare": "memory"}, ["same-key-new-payload"]),
+        ({"key": "sale"}, ["resolve-unknown"]),
+    ],
+)
+def test_the_model_knows_the_textbook_cases(changes, fails):
+    right = right_verdicts(SOUND | changes)
+    assert {scenario: allowed for scenario, allowed in right.items() if allowed != ["pass"]} == {
+        scenario: ["fail"] for scenario in fails
+    }
+
+
+def test_the_model_loads_nothing_of_indoubt():
+    script = "import designs, sys; next(designs.designs(1)); print([m for m in sys.modules if 'indoubt' in m])"
+    assert subprocess.check_output([sys.executable, "-S", "-c", script], cwd=FOLDER, text=True) == "[]\n"
