@@ -1,10 +1,10 @@
 """Running a config, or a command with none, from Python."""
 
-import asyncio
 import os
 import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from indoubt.catalogue import installed_scenarios, require_known
@@ -15,6 +15,7 @@ from indoubt.command.runner import CommandRunner
 from indoubt.config.config import Config
 from indoubt.config.load import load_config
 from indoubt.errors import ConfigError, nearest
+from indoubt.interruption import Interrupted, carry_out
 from indoubt.judge.results import Run
 from indoubt.runner.rig import open_rig
 from indoubt.runner.runner import Runner
@@ -59,7 +60,10 @@ def run(
     worker: int = 0,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Run:
-    """Runs the installed scenarios, or `scenarios`. Raises ConfigError before any process starts."""
+    """Runs the installed scenarios, or `scenarios`. Raises ConfigError before any process starts.
+
+    An interrupt is raised as `Interrupted`, a KeyboardInterrupt whose `outcome` is the run as far as it got.
+    """
     loaded = config if isinstance(config, Config) else load_config(config)
     selection = select(loaded, only, scenarios)
     if not selection:
@@ -71,13 +75,18 @@ def run(
         for needs in (scenario.needs + experiment.needs for experiment in scenario.experiments)
     )
 
-    async def main() -> Run:
+    @asynccontextmanager
+    async def runner() -> AsyncIterator[Runner]:
         async with open_rig(loaded, worker, progress, with_toxiproxy=with_toxiproxy) as rig:
-            return await Runner(rig, selection, isolate).run()
+            yield Runner(rig, selection, isolate)
 
-    finished = asyncio.run(main())
+    finished, interrupted = carry_out(runner())
     finished.required = sorted({scenario.id for scenario, _ in selection}) if strict else loaded.document.require
-    return finished
+    # The command line knows only the installed scenarios.
+    installed = installed_scenarios()
+    unknown = {scenario.id for scenario, _ in selection if scenario not in installed}
+    finished.results = [replace(one, repeat="") if one.scenario in unknown else one for one in finished.results]
+    return _returned(finished, interrupted)
 
 
 def run_command(
@@ -123,10 +132,18 @@ def run_command(
     )
     script = Chat.read(Path(cwd, chat)) if chat else Chat()
 
-    async def main() -> Run:
+    @asynccontextmanager
+    async def runner() -> AsyncIterator[CommandRunner]:
         async with AsyncExitStack() as stack:
-            return await CommandRunner(Lanes(job, script, stack), only, progress).run()
+            yield CommandRunner(Lanes(job, script, stack), only, progress)
 
-    finished = asyncio.run(main())
+    finished, interrupted = carry_out(runner())
     finished.required = list(COMMAND_CHECKS) if strict else []
+    return _returned(finished, interrupted)
+
+
+def _returned(finished: Run, interrupted: bool) -> Run:
+    finished.interrupted = interrupted
+    if interrupted:
+        raise Interrupted(finished)
     return finished

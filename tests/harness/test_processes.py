@@ -76,6 +76,18 @@ def test_nothing_outlives_the_harness(tmp_path, ending):
     eventually(lambda: not survivors(tmp_path) and not any(scratch.iterdir()))
 
 
+def test_a_second_interrupt_ends_at_once_and_leaves_nothing(tmp_path):
+    never_done = "[service]\nkill = \"sh -c 'echo $$ >> pids; exec sleep 300'\""
+    config = unruly(tmp_path, ("300ms", "60s"), ("[service]", never_done))
+    harness = subprocess.Popen(["indoubt", "run", config], stderr=subprocess.PIPE, text=True)
+    assert any("quiet period" in line for line in harness.stderr)
+    harness.terminate()
+    eventually(lambda: len(survivors(tmp_path)) == 4)
+    eventually(lambda: harness.terminate() or harness.poll())
+    assert (harness.returncode, "Traceback" in harness.communicate()[1]) == (130, False)
+    eventually(lambda: not survivors(tmp_path))
+
+
 def test_a_service_that_does_not_start_is_reported_with_the_end_of_its_log(tmp_path):
     config = example(tmp_path, ("[env]", '[env]\nSHOP = "{env.SHOP}"'))
     (tmp_path / "service.py").write_text(

@@ -1,6 +1,7 @@
 """The `indoubt` command. A command imports what it needs only once it runs, so `--help` is instant."""
 
 import argparse
+import errno
 import signal
 import sys
 from collections.abc import Sequence
@@ -45,7 +46,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("indoubt: interrupted", file=sys.stderr)
         return 130
-    except Exception:
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            where = f"{error.filename}: " if error.filename else ""
+            print(f"indoubt: {where}{error.strerror}; make room, or set TMPDIR to another disk", file=sys.stderr)
+            return 3
         import traceback
 
         traceback.print_exc()

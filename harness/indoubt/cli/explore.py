@@ -36,10 +36,12 @@ def _explore(options: argparse.Namespace) -> int:
     from indoubt.exploring.api import explore
 
     terminal = outputs.terminal(options)
-    with terminal.progress() as progress:
-        found = explore(
+    found = outputs.outcome_of(
+        lambda progress: explore(
             config, budget=budget, seed=options.seed, schedules=options.schedules, save=options.save, progress=progress
-        )
+        ),
+        terminal,
+    )
     outputs.write(options, found.run, terminal)
     if found.scenario:
         from indoubt.report.narration import printable

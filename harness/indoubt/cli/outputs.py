@@ -5,15 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from indoubt.errors import ConfigError
 
 if TYPE_CHECKING:
     from indoubt.judge.results import Run
     from indoubt.report.terminal import Terminal
+
+T = TypeVar("T")
 
 _STANDARD_OUTPUT = "-"
 _FORMATS = {  # option: the module of indoubt.report that has its `to_` function, and what it writes
@@ -54,18 +57,38 @@ def terminal(options: argparse.Namespace) -> Terminal:
     return Terminal(to_stderr=_STANDARD_OUTPUT in _targets(options).values())
 
 
+def outcome_of(work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -> T:
+    """`work` is given a place to tell its progress. If it is interrupted, this is as far as it got."""
+    from indoubt.interruption import Interrupted, take_signals
+
+    take_signals()
+    try:
+        with shown_on.progress() as progress:
+            return work(progress)
+    except Interrupted as interrupt:
+        return cast(T, interrupt.outcome)
+
+
 def write(options: argparse.Namespace, run: Run, shown_on: Terminal) -> None:
+    """A report that cannot be written costs none of the others."""
+    from indoubt.report.files import write_whole
+
+    failures = []
     try:
         for name, target in _targets(options).items():
             content = getattr(import_module(f"indoubt.report.{_FORMATS[name][0]}"), f"to_{name}")(run)
-            if target == _STANDARD_OUTPUT:
-                sys.stdout.buffer.write(content.encode())  # the formats declare UTF-8, whatever the locale
-            else:
-                Path(target).write_text(content, encoding="utf-8")
-    except OSError as error:
-        raise ConfigError(f"--{name} {target}: {error.strerror}") from None
+            try:
+                if target == _STANDARD_OUTPUT:
+                    sys.stdout.buffer.write(content.encode())  # the formats declare UTF-8, whatever the locale
+                    sys.stdout.buffer.flush()
+                else:
+                    write_whole(Path(target), content)
+            except OSError as error:
+                failures.append(f"--{name} {target}: {error.strerror}")
     finally:
         shown_on.report(run)
+    if failures:
+        raise ConfigError("\n".join(failures))
 
 
 def _targets(options: argparse.Namespace) -> dict[str, str]:

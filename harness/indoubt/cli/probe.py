@@ -29,6 +29,7 @@ def add_command(commands: Any) -> None:
 def _probe(options: argparse.Namespace) -> int:
     from indoubt.probing.api import probe
     from indoubt.probing.table import lines_of
+    from indoubt.report.files import write_whole
 
     _require_writable(options)
     terminal = outputs.terminal(options)
@@ -48,9 +49,9 @@ def _probe(options: argparse.Namespace) -> int:
         if options.json == "-":
             sys.stdout.write(document)
         elif options.json:
-            Path(options.json).write_text(document, encoding="utf-8")
+            write_whole(Path(options.json), document)
         if options.write_profile and result.profile:
-            options.write_profile.write_text(result.profile, encoding="utf-8")
+            write_whole(options.write_profile, result.profile)
     except OSError as error:
         raise ConfigError(f"{error.filename}: {error.strerror}") from None
     return result.exit_status

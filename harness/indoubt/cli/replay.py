@@ -22,7 +22,6 @@ def _replay(options: argparse.Namespace) -> int:
     replay_file.read(options.file)  # first, since the next line needs the file to exist
     outputs.require_writable(options, options.file)
     terminal = outputs.terminal(options)
-    with terminal.progress() as progress:
-        finished = replay(options.file, options.config, progress=progress)
+    finished = outputs.outcome_of(lambda progress: replay(options.file, options.config, progress=progress), terminal)
     outputs.write(options, finished, terminal)
     return finished.exit_status

@@ -71,8 +71,12 @@ def _run(options: argparse.Namespace) -> int:
     from indoubt.api import run
 
     terminal = outputs.terminal(options)
-    with terminal.progress() as progress:
-        finished = run(config, only=options.only, isolate=options.isolate, strict=options.strict, progress=progress)
+    finished = outputs.outcome_of(
+        lambda progress: run(
+            config, only=options.only, isolate=options.isolate, strict=options.strict, progress=progress
+        ),
+        terminal,
+    )
     outputs.write(options, finished, terminal)
     return finished.exit_status
 
@@ -86,8 +90,8 @@ def _run_command(options: argparse.Namespace, command: list[str]) -> int:
     from indoubt.command.job import DEFAULT_TIMEOUT
 
     terminal = outputs.terminal(options)
-    with terminal.progress() as progress:
-        finished = run_command(
+    finished = outputs.outcome_of(
+        lambda progress: run_command(
             command,
             setup=options.setup,
             allow_hosts=options.allow_host or (),
@@ -100,7 +104,9 @@ def _run_command(options: argparse.Namespace, command: list[str]) -> int:
             isolate=options.isolate,
             strict=options.strict,
             progress=progress,
-        )
+        ),
+        terminal,
+    )
     outputs.write(options, finished, terminal)
     return finished.exit_status
 

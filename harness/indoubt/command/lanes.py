@@ -1,5 +1,6 @@
 """Experiments side by side. Each lane has a gate of its own, so a call needs no value of ours to find its owner."""
 
+import asyncio
 import copy
 import importlib
 import itertools
@@ -11,6 +12,7 @@ from indoubt.command.job import Job
 from indoubt.command.session import Session
 from indoubt.history.events import Began, Ended
 from indoubt.history.log import History
+from indoubt.judge.results import UNFINISHED
 from indoubt.runner.control import CONTROL
 from indoubt.runner.rig import Rig, open_rig
 from indoubt.runner.stage import Stage
@@ -53,6 +55,9 @@ class Lanes:
         session = Session(self.job, stage, rig.history.record(began), self._chat, self._lingers or scenario == CONTROL)
         try:
             yield session
+        except asyncio.CancelledError:
+            session.ended = Ended(action=action, how="inconclusive", reason=UNFINISHED)
+            raise
         finally:
             rig.listeners.board = None
             self._lingers |= session.left_processes

@@ -17,7 +17,7 @@ from indoubt.command.session import Overran
 from indoubt.errors import ConfigError, Inconclusive, nearest
 from indoubt.history.events import Controlled, Ended
 from indoubt.judge.notes import notes_on
-from indoubt.judge.results import Result, Run
+from indoubt.judge.results import UNFINISHED, Result, Run
 from indoubt.judge.story import Story
 from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm
 from indoubt.report.text import plural
@@ -55,14 +55,31 @@ class CommandRunner:
         self._plans: dict[int, Plan] = {}  # by action
         self._trials: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
         self._overruns = 0
+        self._checks: dict[tuple[str, str], list[Target]] = {}
+        self._underway: dict[int, Baseline] = {}  # by action
+        self._interrupted = False
 
     async def run(self) -> Run:
-        history = self._history
         self._record_subject(COMMAND, [])
         try:
-            results, stopped = await self._results(), Inconclusive("")
+            await self._experiment()
         except Inconclusive as error:
-            results, stopped = [], error
+            return self._report([], error)
+        return self._report(self._results(), Inconclusive(""))
+
+    def so_far(self) -> Run:
+        self._interrupted = True
+        for action, baseline in self._underway.items():
+            story, plan = Story(self._history, action), self._plans[action]
+            trial = Trial(story, list(check.duplicates(story, baseline)), stop=Inconclusive(UNFINISHED))
+            self._trials[plan.scenario, plan.target.subject].append(trial)
+        return self._report(self._results(), Inconclusive(""))
+
+    def _results(self) -> list[Result]:
+        return [self._result(scenario, subject, targets) for (scenario, subject), targets in self._checks.items()]
+
+    def _report(self, results: list[Result], stopped: Inconclusive) -> Run:
+        history = self._history
         # What the gate refused in a clean run is in the reason already.
         beside = () if stopped.reason else notes_on(history, self._job.config, results)
         return Run(
@@ -75,7 +92,7 @@ class CommandRunner:
             stopped_detail="\n".join(map(history.presentable, stopped.detail.splitlines())),
         )
 
-    async def _results(self) -> list[Result]:
+    async def _experiment(self) -> None:
         job = self._job
         self._progress("running the command with no fault, to see what it does")
         may_overlap = job.has_own_state and not job.isolate
@@ -86,7 +103,7 @@ class CommandRunner:
         self._notes.append(f"A clean run makes {inventory(clean.stories[0])}.")
         self._notes += [_ONLY_RESENDS] * (not job.knows_a_rerun) + [_THEY_MEET] * (may_overlap > clean.side_by_side)
 
-        chosen = self._chosen(baseline.targets())
+        chosen = self._checks = self._chosen(baseline.targets())
         plans = [
             Plan(scenario, target, world)
             for (scenario, _), targets in chosen.items()
@@ -108,7 +125,6 @@ class CommandRunner:
         for trials in self._trials.values():
             while self._overruns < _MOST_OVERRUNS and (suspect := next_to_confirm(trials, FINDING_KINDS)):
                 await self._try(self._plans[suspect.story.action], baseline, alone=True)
-        return [self._result(scenario, subject, targets) for (scenario, subject), targets in chosen.items()]
 
     def _chosen(self, targets: list[Target]) -> dict[tuple[str, str], list[Target]]:
         by_subject: defaultdict[str, list[Target]] = defaultdict(list)
@@ -147,6 +163,7 @@ class CommandRunner:
         fault, words = _FAULTS[scenario]
         name = f"{words} {target.name}"
         async with self._lanes.session(scenario, target.subject, name, world, alone=alone) as session:
+            self._plans[session.action], self._underway[session.action] = plan, baseline
             try:
                 await session.set_up()
                 await fault(session, target, world)
@@ -156,7 +173,7 @@ class CommandRunner:
                 self._overruns += isinstance(error, Overran)
                 reason = f"{error.reason} (Experiment: {name}; {world}.)"
                 session.ended = Ended(action=session.action, how="inconclusive", reason=reason, detail=error.detail)
-        self._plans[session.action] = plan
+        del self._underway[session.action]
         self._trials[scenario, target.subject].append(_judged(session.story, baseline))
 
     def _result(self, scenario: str, subject: str, targets: list[Target]) -> Result:
@@ -170,6 +187,9 @@ class CommandRunner:
         notes = [*self._spread(result, trials, targets), *result.notes]
         untried = len(order) - len({self._plans[trial.story.action] for trial in trials})
         stop = next((trial.stop for trial in trials if isinstance(trial.stop, Inconclusive)), None)
+        is_open = any(trial.story.action in self._underway for trial in trials)
+        if self._interrupted and (untried or is_open or next_to_confirm(trials, FINDING_KINDS)):
+            return replace(result.unfinished(), notes=tuple(notes))
         if untried:
             notes.append(gave_up := f"{plural(untried, 'experiment')} did not run, since the command kept hanging.")
             stop = stop or Inconclusive(gave_up)

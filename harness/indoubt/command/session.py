@@ -107,7 +107,8 @@ class Session:
         run = self._runs[-1]
         while run.process.returncode is None and not self._overrun(run):
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(run.process.wait(), 0.1)
+                async with asyncio.timeout(0.1):
+                    await run.process.wait()
         if (status := run.process.returncode) is None:
             raise Overran(f"The {run.asked.step} of the command {self._overrun(run)}", self.output)
         await self._outlast_leftovers(lambda: False)

@@ -1,14 +1,14 @@
 """Exploring and replaying from Python."""
 
-import asyncio
 import hashlib
 import math
 import os
 import random
 import shlex
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from indoubt.api import run
@@ -22,6 +22,7 @@ from indoubt.exploring.pasting import as_python
 from indoubt.exploring.reporting import notes_of, result_of, standing_failure
 from indoubt.exploring.rounds import as_experiment
 from indoubt.exploring.search import Exploration, Failure, Search
+from indoubt.interruption import Interrupted, carry_out
 from indoubt.judge.notes import notes_on
 from indoubt.judge.results import Run
 from indoubt.runner.rig import Rig, open_rig
@@ -60,28 +61,49 @@ def explore(
     again = ["indoubt", "explore", str(loaded.path), f"--seed={chosen}", f"--budget={budget:.10g}s"]
     again += [f"--schedules={schedules}"] * bool(schedules)
 
-    async def main() -> Exploration:
+    @asynccontextmanager
+    async def explorer() -> AsyncIterator[_Explorer]:
         async with open_rig(loaded, worker, progress, with_toxiproxy=False) as rig:
             subjects = {name: Subject(name, loaded) for name in loaded.operations}
             search = Search(rig, subjects, chosen, deadline, schedules)
-            return await _explore(rig, search, chosen, shlex.join(again), Path(save) if save else None)
+            yield _Explorer(rig, search, chosen, shlex.join(again), Path(save) if save else None)
 
-    return asyncio.run(main())
+    found, interrupted = carry_out(explorer())
+    found.run.interrupted = interrupted
+    if interrupted:
+        raise Interrupted(found)
+    return found
 
 
-async def _explore(rig: Rig, search: Search, seed: int, again: str, file: Path | None) -> Exploration:
-    control = await search.rounds.run()
-    if control.stopped:
-        return Exploration(
-            replace(control, results=[replace(one, repeat=again) for one in control.results]), seed, 0, 0
-        )
-    trouble = None
-    try:
-        await search.run()
-    except Inconclusive as error:
-        trouble = error
+@dataclass
+class _Explorer:
+    rig: Rig
+    search: Search
+    seed: int
+    again: str
+    file: Path | None
+
+    async def run(self) -> Exploration:
+        control = await self.search.rounds.run()
+        if control.stopped:
+            results = [replace(one, repeat=self.again) for one in control.results]
+            return Exploration(replace(control, results=results), self.seed, 0, 0)
+        try:
+            await self.search.run()
+        except Inconclusive as error:
+            return _conclude(self, error)
+        return _conclude(self, None)
+
+    def so_far(self) -> Exploration:
+        self.search.interrupt()
+        return _conclude(self, None)
+
+
+def _conclude(explorer: _Explorer, trouble: Inconclusive | None) -> Exploration:
+    rig, search, again = explorer.rig, explorer.search, explorer.again
+    run = Run(str(rig.config.path), [], rig.history, rig.service_starts, rig.history.now())
     found = Exploration(
-        control, seed, search.tally.tried.total(), search.tally.judged.total(), standing_failure(search)
+        run, explorer.seed, search.tally.tried.total(), search.tally.judged.total(), standing_failure(search)
     )
     notes = list(notes_of(search, again))
     if found.failure:
@@ -90,7 +112,7 @@ async def _explore(rig: Rig, search: Search, seed: int, again: str, file: Path |
             schedule, rig.config.path, kind, short_window=search.rounds.needs_short_window(schedule)
         )
         try:
-            found.saved = _save(found.failure, rig.config, file)
+            found.saved = _save(found.failure, rig.config, explorer.file)
         except OSError as error:
             notes.append(f"The schedule could not be saved as {error.filename}: {error.strerror}.")
     results = [result_of(search, rig.history, name, again, found.saved) for name in rig.config.operations]
@@ -101,7 +123,7 @@ async def _explore(rig: Rig, search: Search, seed: int, again: str, file: Path |
             for one in results
         ]
     notes += notes_on(rig.history, rig.config, results)
-    found.run = Run(control.config, results, rig.history, rig.service_starts, rig.history.now(), notes=notes)
+    run.results, run.notes = results, notes
     return found
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from indoubt.errors import ConfigError, nearest
 from indoubt.exploring.schedule import MOST_ACTIONS, PARAMETERS, Schedule, Step, word
+from indoubt.report.files import write_whole
 from indoubt.vocabulary import Trouble
 
 FORMAT = 1
@@ -30,7 +31,7 @@ def write(file: Path, saved: Saved) -> None:
     steps = ",\n".join(f"    {json.dumps(_written(step))}" for step in saved.schedule.steps)
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in head.items())
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text("\n".join(["{", *lines, '  "steps": [', steps, "  ]", "}\n"]), encoding="utf-8")
+    write_whole(file, "\n".join(["{", *lines, '  "steps": [', steps, "  ]", "}\n"]))
 
 
 def _written(step: Step) -> dict[str, object]:

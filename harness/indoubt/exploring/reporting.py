@@ -29,6 +29,8 @@ def result_of(search: Search, history: History, operation: str, again: str, save
     if failure and failure.schedule.operation == operation:
         repeat = shlex.join(["indoubt", "replay", str(saved)]) if saved and failure.reproduced else again
         return replace(result, verdict=Verdict.FAIL, findings=(failure.finding,), repeat=repeat)
+    if search.interrupted:
+        return result.unfinished()
     if suspect and suspect.schedule.operation == operation:
         reason = "A schedule failed in a shared round, and the budget ran out before it could be confirmed alone."
         detail = f"{suspect.schedule}\n{suspect.finding.message}"
@@ -49,6 +51,7 @@ def notes_of(search: Search, again: str) -> Iterator[str]:
     for one in search.unreproduced:
         yield f"A `{one.finding.kind}` finding of a shared round did not reproduce alone: {one.schedule}"
     if search.unconfirmed:
-        yield f"The budget ran out before this was confirmed alone or shrunk: {search.unconfirmed.schedule}"
+        ending = "The search was interrupted" if search.interrupted else "The budget ran out"
+        yield f"{ending} before this was confirmed alone or shrunk: {search.unconfirmed.schedule}"
     if search.failure and not search.failure.shrunk:
         yield "The search ended while shrinking, so a shorter schedule may fail too. A larger --budget gives it time."

@@ -39,6 +39,7 @@ class Rounds(Runner):
         scenario = Scenario(EXPLORE, "No schedule of faults leads to a duplicate or a false answer.")
         super().__init__(rig, [(scenario, subject) for subject in subjects.values()], isolate=False)
         self.was_crowded = False
+        self._playing: dict[Plan, Schedule] = {}
 
     def needs_short_window(self, schedule: Schedule) -> bool:
         return phase_for(self._subjects[schedule.operation], expires=schedule.expires).short_window
@@ -46,17 +47,22 @@ class Rounds(Runner):
     async def play(self, schedules: Sequence[Schedule], deadline: float = math.inf) -> dict[Schedule, Trial]:
         """On one fresh service, so all must agree on `needs_short_window`. Raises Inconclusive if it does not start."""
         alone = len(schedules) == 1
-        plans = {
+        self._playing = {
             Plan(EXPLORE, one.operation, as_experiment(one, self._subjects[one.operation], alone=alone), ""): one
             for one in schedules
         }
         self._plans.clear()
         async with fresh_stage(self._rig, short_window=self.needs_short_window(schedules[0])) as stage:
             round_ = Round(stage, deadline)
-            for plan in plans:
+            for plan in self._playing:
                 round_.join(self._perform(round_, plan, alone))
             with contextlib.suppress(Inconclusive):  # each schedule has been told, and is inconclusive
                 await round_.play()
         self.was_crowded = round_.crowded
-        last_tries = {plans[plan]: action for action, plan in self._plans.items()}
-        return {one: judge(Story(self._rig.history, last_tries[one]), schedule_checks) for one in schedules}
+        trials, self._playing = self.trials(), {}
+        return {one: trials[one] for one in schedules}
+
+    def trials(self) -> dict[Schedule, Trial]:
+        """Of the round that is being played."""
+        last_tries = {self._playing[plan]: action for action, plan in self._plans.items() if plan in self._playing}
+        return {one: judge(Story(self._rig.history, action), schedule_checks) for one, action in last_tries.items()}

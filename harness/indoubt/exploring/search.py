@@ -61,7 +61,8 @@ class Search:
         self.tally = Tally()
         self.failure: Failure | None = None
         self.unreproduced: list[Failure] = []
-        self.unconfirmed: Failure | None = None  # the budget ran out first
+        self.unconfirmed: Failure | None = None  # the search ended first
+        self.interrupted = False
         self._rig, self._subjects, self._seed, self._deadline, self._most = rig, subjects, seed, deadline, most
         self._size = _FIRST_ROUND if (rig.config.service.quiet or _LONG_QUIET) < _LONG_QUIET else _FULL_ROUND
         self._seen: set[Schedule] = set()
@@ -85,6 +86,13 @@ class Search:
                 if self.failure or not self._has_time:
                     return
             self._size = _FULL_ROUND
+
+    def interrupt(self) -> None:
+        """Of the round under way, only what the ledger proves is kept."""
+        self.interrupted = True
+        proven = {one: trial for one, trial in self.rounds.trials().items() if trial.irrefutable}
+        if proven and not self.failure:
+            self.unconfirmed = _likeliest_first(proven)[0]
 
     def _draw(self, number: int) -> list[Schedule]:
         from indoubt.exploring.generating import draw  # only a search pays for importing Hypothesis

@@ -1,12 +1,13 @@
 """What a run concludes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from indoubt.history.log import History
 from indoubt.vocabulary import FIVE_CHECKS, Verdict
 
 # The ledger alone proves these, whatever else shared the round.
 IRREFUTABLE = ("duplicate", "grant_reused", "missettled")
+UNFINISHED = "The run was interrupted before this was finished."
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Result:
     known: str = ""  # why it does not fail the run, although it is a fail or inconclusive
     stale: tuple[str, ...] = ()  # about listed findings that did not reproduce
 
+    def unfinished(self) -> "Result":
+        """Its findings stand, and nothing else does."""
+        verdict = Verdict.FAIL if self.findings else Verdict.INCONCLUSIVE
+        return replace(self, verdict=verdict, reason=UNFINISHED, detail="", blocked_by="", watched=0.0)
+
 
 @dataclass
 class Run:
@@ -47,11 +53,13 @@ class Run:
     notes: list[str] = field(default_factory=list)
     stopped: str = ""  # why no fault was injected
     stopped_detail: str = ""
+    interrupted: bool = False
 
     @property
     def checks_run(self) -> int:
         """How many of the five checks were tried on some operation."""
-        tried = {result.scenario for result in self.results if result.verdict is not Verdict.SKIPPED}
+        finished = (result for result in self.results if result.reason != UNFINISHED)
+        tried = {result.scenario for result in finished if result.verdict is not Verdict.SKIPPED}
         return 0 if self.stopped else len(tried & set(FIVE_CHECKS))
 
     def wrongly_skipped(self, result: Result) -> bool:
@@ -59,6 +67,8 @@ class Run:
 
     @property
     def exit_status(self) -> int:
+        if self.interrupted:
+            return 130
         verdicts = {Verdict.PASS if result.known else result.verdict for result in self.results}
         if Verdict.FAIL in verdicts:
             return 1

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from textwrap import dedent
 
-from indoubt.judge.results import Result, Run
+from indoubt.judge.results import UNFINISHED, Result, Run
 from indoubt.report import text
 from indoubt.report.narration import code_spans, experiment_of, printable, quoted
 from indoubt.vocabulary import Verdict
@@ -53,7 +53,7 @@ def _sections(run: Run, result: Result) -> Iterator[str]:
             f"**Experiment:** {_words(experiment_of(finding.action, run.history))}\n\n{_block(dedent(proof))}"
             f"**Usual fix:** {_words(finding.fix)}\n\n{_block(result.repeat)}"
         )
-    if result.verdict is Verdict.INCONCLUSIVE:
+    if result.verdict is Verdict.INCONCLUSIVE and result.reason != UNFINISHED:
         heading = f"{_SIGNS[text.standing(result)]} {title}: inconclusive"
         yield _doubt(heading, result.reason, result.detail) + _accepted(result.known)
 

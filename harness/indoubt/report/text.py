@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from indoubt.history.log import History
-from indoubt.judge.results import Finding, Result, Run
+from indoubt.judge.results import UNFINISHED, Finding, Result, Run
 from indoubt.report.narration import evidence, experiment_of, printable
 from indoubt.vocabulary import FIVE_CHECKS, Verdict
 
@@ -46,6 +46,8 @@ def headline(run: Run) -> str:
     counts = Counter(map(standing, run.results))
     words: dict[str, str] = {Verdict.PASS: "passed", Verdict.FAIL: "failed"}
     tally = ", ".join(f"{counts[one]} {words.get(one, one)}" for one in COLOURS if counts[one])
+    if run.interrupted:
+        return f"Interrupted: {tally or 'nothing was judged'}"
     if run.history.is_of_command:
         tried = plural(sum(result.experiments for result in run.results), "experiment")
         return "Nothing was judged" if run.stopped else f"{tried} on the command: {tally}"
@@ -103,7 +105,8 @@ def explanation(result: Result, history: History) -> Iterator[Styled]:
         yield from proof(finding, history)
         yield []
         yield [("  Usual fix: ", "bold"), (printable(finding.fix), "")]
-        yield [("  Repeat:    ", "bold"), (printable(result.repeat), "")]
+        if result.repeat:
+            yield [("  Repeat:    ", "bold"), (printable(result.repeat), "")]
         yield []
     if result.verdict is Verdict.INCONCLUSIVE:
         heading = f"KNOWN {title(result)}: inconclusive" if result.known else f"INCONCLUSIVE {title(result)}"
@@ -128,7 +131,8 @@ def whole(run: Run) -> Iterator[Styled]:
         yield from stop(run)
     else:
         for result in run.results:
-            yield from explanation(result, run.history)
+            if result.findings or result.reason != UNFINISHED:  # of which the summary says all
+                yield from explanation(result, run.history)
     yield from summary(run)
     for remark in remarks(run):
         yield [(f"  note: {remark}", "dim")]

@@ -89,6 +89,8 @@ class Round:
             if not self.broken:
                 await self._calm_online()
         finally:
+            if self._tasks:  # Python 3.11's `wait_for` can swallow a cancellation, and nobody is left to wake them
+                self.broken = self.broken or Inconclusive("The round was cut short.")
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)

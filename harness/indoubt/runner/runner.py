@@ -11,7 +11,7 @@ from indoubt.history.events import Acted, Ended
 from indoubt.history.log import only
 from indoubt.judge.known import excuse
 from indoubt.judge.notes import notes_on
-from indoubt.judge.results import Result, Run
+from indoubt.judge.results import UNFINISHED, Result, Run
 from indoubt.judge.story import Story
 from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm, our_bug
 from indoubt.runner.action import Action
@@ -51,6 +51,8 @@ class Runner:
         self._actions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._begun: set[Plan] = set()
         self._unstarted: dict[tuple[str, str], Inconclusive] = {}
+        self._control_passed = False
+        self._interrupted = False
 
     async def run(self) -> Run:
         stopped = None
@@ -76,6 +78,10 @@ class Runner:
                     await self._round_of_one(self._plans[suspect.story.action], "confirming alone")
         return self._report(stopped)
 
+    def so_far(self) -> Run:
+        self._interrupted = True
+        return self._report(None)
+
     async def _first_round(self, careful: bool) -> None:
         """Raises Inconclusive if the service does not start or a control action does not work."""
         self._rig.progress("starting the service for the control run")
@@ -97,6 +103,7 @@ class Runner:
             else:
                 for control in controls:
                     control.subject.prepare_lingers = control.prepare_lingers
+                self._control_passed = True
             if await _plays_through(round_):
                 await self._play_phases(stage)
 
@@ -134,6 +141,7 @@ class Runner:
             if control.prepare_lingers:
                 raise _Unclear
             control.conclude()
+        self._control_passed = True
         self._share(round_)
 
     def _share(self, round_: Round) -> None:
@@ -143,10 +151,7 @@ class Runner:
             round_.join(self._perform(round_, plan, alone=False))
 
     def _new_plans(self) -> Iterator[Plan]:
-        for scenario, subject in self._selection:
-            for experiment in (one for one in scenario.experiments if not unmet(scenario.needs + one.needs, subject)):
-                plans = (Plan(scenario.id, subject.name, experiment, str(case)) for case in experiment.cases(subject))
-                yield from (plan for plan in plans if plan not in self._begun)
+        return (plan for pair in self._selection for plan in _plans_of(*pair) if plan not in self._begun)
 
     def _sharable(self) -> Iterator[Plan]:
         for plan in () if self._isolate else self._new_plans():
@@ -199,7 +204,18 @@ class Runner:
 
     def _trials(self, scenario: str, subject: str) -> list[Trial]:
         actions = self._actions[scenario, subject]
-        return [judge(Story(self._rig.history, action), self._plans[action].experiment.check) for action in actions]
+        trials = [judge(Story(self._rig.history, action), self._plans[action].experiment.check) for action in actions]
+        return [_ledger_only(trial) if self._is_cut_short(trial) else trial for trial in trials]
+
+    def _is_cut_short(self, trial: Trial) -> bool:
+        """Even if its own steps are over: the rest of its round could still have brought out a duplicate."""
+        return self._interrupted and trial.story.began.round == self._rig.history.round
+
+    def _is_finished(self, scenario: Scenario, subject: Subject, trials: Sequence[Trial]) -> bool:
+        played = {self._plans[trial.story.action] for trial in trials}
+        known = self._rig.config.known(subject.name).get(scenario.id, {})
+        is_open = any(map(self._is_cut_short, trials)) or next_to_confirm(trials, known)
+        return not is_open and played.issuperset(_plans_of(scenario, subject))
 
     def _report(self, stopped: Inconclusive | None) -> Run:
         rig = self._rig
@@ -226,17 +242,31 @@ class Runner:
             return replace(bare, verdict=Verdict.SKIPPED, reason=f"It needs {lacking}.")
         if stopped:
             return replace(bare, reason="The run stopped before any fault.")
-        result = conclude(scenario.id, subject.name, self._trials(scenario.id, subject.name), repeat)
+        if self._interrupted and not self._control_passed:
+            return bare.unfinished()
+        trials = self._trials(scenario.id, subject.name)
+        result = conclude(scenario.id, subject.name, trials, repeat)
         error = self._unstarted.get((scenario.id, subject.name))
         if error and result.verdict is not Verdict.FAIL:
             presentable = self._rig.history.presentable
             return replace(bare, reason=presentable(error.reason), detail=presentable(error.detail))
+        if self._interrupted and not self._is_finished(scenario, subject, trials):
+            result = result.unfinished()
         left_out = [
             f"Not tried: {experiment.name}, which needs {lacking}."
             for experiment in scenario.experiments
             if (lacking := unmet(experiment.needs, subject))
         ]
         return replace(result, notes=(*result.notes, *left_out))
+
+
+def _plans_of(scenario: Scenario, subject: Subject) -> Iterator[Plan]:
+    for experiment in (one for one in scenario.experiments if not unmet(scenario.needs + one.needs, subject)):
+        yield from (Plan(scenario.id, subject.name, experiment, str(case)) for case in experiment.cases(subject))
+
+
+def _ledger_only(trial: Trial) -> Trial:
+    return Trial(trial.story, trial.irrefutable, stop=Inconclusive(UNFINISHED), abandoned=trial.abandoned)
 
 
 async def _plays_through(round_: Round) -> bool:

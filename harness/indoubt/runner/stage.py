@@ -62,6 +62,7 @@ class Stage:
         self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
 
     async def start(self) -> None:
+        self.rig.workspace.require_room()
         starts = self.service.starts
         await self.service.launch()
         self.rig.service_starts += self.service.starts - starts
@@ -145,6 +146,7 @@ class Stage:
         """A quiet period, unless nothing has happened since the last one."""
         if self.board.stirred_at > self._quiet_at:
             await self.quiet()
+        self.rig.workspace.require_room()
         if not self.may_be_down and (death := self.service.death()):
             raise Inconclusive(f"The service stopped by itself: {death}.", self.service.log())
 

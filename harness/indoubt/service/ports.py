@@ -27,11 +27,13 @@ def reserve_port() -> socket.socket:
 async def accepts(host: str, port: int, *, forwarded: bool = False) -> bool:
     """An engine that forwards a port accepts for the service, and then hangs up if that is not listening."""
     try:
-        reader, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 1)
+        async with asyncio.timeout(1):  # Python 3.11's `wait_for` can swallow an interrupt
+            reader, writer = await asyncio.open_connection(host, port)
     except OSError:
         return False
     try:
-        return not forwarded or bool(await asyncio.wait_for(reader.read(1), _HANG_UP_LIMIT))
+        async with asyncio.timeout(_HANG_UP_LIMIT):
+            return not forwarded or bool(await reader.read(1))
     except OSError as error:
         return isinstance(error, TimeoutError)
     finally:

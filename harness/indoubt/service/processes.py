@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,10 +20,11 @@ import psutil
 
 from indoubt.errors import Inconclusive
 from indoubt.service import warden
+from indoubt.service.logs import MAX_OUTPUT, Trimmer
 from indoubt.waiting import poll
 
-MAX_OUTPUT = 8_000_000
 _TAIL_BYTES = 1500
+_LEAST_ROOM = 256_000
 
 
 class Workspace:
@@ -33,6 +35,7 @@ class Workspace:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="indoubt-"))
         self.mark = uuid.uuid4().hex
+        self.trimmer = Trimmer()
         self._names = itertools.count()
         self._warden = subprocess.Popen(
             [sys.executable, "-P", warden.__file__, self.mark, self.folder],
@@ -46,12 +49,19 @@ class Workspace:
     def new_path(self, suffix: str) -> Path:
         return self.folder / f"{next(self._names)}-{suffix}"
 
+    def require_room(self) -> None:
+        """A service that cannot save its records would be blamed for forgetting them."""
+        disk = shutil.disk_usage(self.folder)
+        if disk.total and disk.free < _LEAST_ROOM:
+            raise Inconclusive(f"The disk of {self.folder.parent} is full. Make room, or set TMPDIR to another disk.")
+
     def tell_warden(self, sign: str, subject: int | str) -> None:
         assert self._warden.stdin
         self._warden.stdin.write(f"{sign}{subject}\n".encode())
 
     def close(self) -> None:
         self.open.pop(self.mark, None)
+        self.trimmer.close()
         self._warden.communicate(b".")
 
 
@@ -84,6 +94,7 @@ class Tree:
                 raise Inconclusive(f"Cannot run `{shlex.join(arguments)}`: {cause}.") from None
         self._sessions[process.pid] = process
         self._workspace.tell_warden("+", process.pid)
+        self._workspace.trimmer.watch(output, errors or output)
         return process
 
     async def run(self, arguments: Sequence[str], env: Mapping[str, str], limit: float) -> tuple[int | None, str, str]:
@@ -91,7 +102,8 @@ class Tree:
         output, errors = self._workspace.new_path("out"), self._workspace.new_path("err")
         process = await self.spawn(arguments, env, output, errors)
         try:
-            status: int | None = await asyncio.wait_for(process.wait(), limit)
+            async with asyncio.timeout(limit):
+                status: int | None = await process.wait()
         except TimeoutError:
             warden.kill_tree(f"{self._mark}/none", [process.pid])
             await process.wait()

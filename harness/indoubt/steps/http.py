@@ -8,7 +8,7 @@ import aiohttp
 import h11
 from yarl import URL
 
-from indoubt.service.processes import MAX_OUTPUT
+from indoubt.service.logs import MAX_OUTPUT
 from indoubt.steps.response import Response
 
 # A small accept queue drops connections silently, and the system would try again only after a second.

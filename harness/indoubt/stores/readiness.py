@@ -12,7 +12,8 @@ _STARTING_UP = b"\0C57P03\0"  # PostgreSQL's cannot_connect_now
 
 async def is_serving(url: str) -> bool:
     try:
-        reader, writer = await asyncio.wait_for(asyncio.open_connection(*address_of(url)), 1)
+        async with asyncio.timeout(1):
+            reader, writer = await asyncio.open_connection(*address_of(url))
     except OSError:
         return False
     try:
@@ -20,7 +21,8 @@ async def is_serving(url: str) -> bool:
             user = unquote(urlsplit(url).username or "postgres")
             startup = struct.pack(">HH", 3, 0) + f"user\0{user}\0\0".encode()
             writer.write(struct.pack(">I", len(startup) + 4) + startup)
-        greeting = await asyncio.wait_for(reader.read(4096), _STAYS_OPEN)
+        async with asyncio.timeout(_STAYS_OPEN):
+            greeting = await reader.read(4096)
         return bool(greeting) and _STARTING_UP not in greeting
     except TimeoutError:
         return not is_postgres(url)  # most stores wait for the client to speak
