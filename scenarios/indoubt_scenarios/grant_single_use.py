@@ -10,11 +10,13 @@ from indoubt import (
     Answer,
     Finding,
     Inconclusive,
+    Line,
     Moot,
     Replied,
     Scenario,
     Story,
     Subject,
+    World,
     false_claim,
     require_quiet,
 )
@@ -93,6 +95,20 @@ async def at_once_in_burst(action: Action) -> None:
 async def after_a_restart(action: Action) -> None:
     await use(action)
     await action.restart()
+    await action.perform("consume", "replay")
+
+
+def where_it_pays(subject: Subject) -> list[str]:
+    """A grant has no policy, and a notice of its use may rightly be sent again."""
+    return [""] if subject.effects and subject.effects[0].kind != "email" else []
+
+
+@scenario.experiment(lambda story: (), cases=where_it_pays, needs=(KILL,))  # only the ledger's count is judged
+async def killed_before_the_ack(action: Action) -> None:
+    await action.perform("issue", required=True)
+    await action.crash(World.APPLIED, Line.OPEN)
+    await action.quiet()
+    await action.reconnect()
     await action.perform("consume", "replay")
 
 

@@ -54,3 +54,17 @@ async def after_a_restart(action: Action) -> None:
     await action.restart()
     async with between_balances(action):
         await action.perform("settle")
+
+
+def both_count(story: Story) -> Iterator[Finding]:
+    yield from books_moved(story, "two settlements of one amount", 2 * story.began.values["amount"], 2)
+
+
+@scenario.experiment(both_count)
+async def two_of_one_amount(action: Action) -> None:
+    twin = action.sibling()
+    twin.change("amount", action.values["amount"])
+    async with between_balances(action):
+        for one in (action, twin):
+            await one.perform("reserve", required=True)
+            await one.perform("settle", required=True, permits_effect=True)

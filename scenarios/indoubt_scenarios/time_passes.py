@@ -48,13 +48,13 @@ scenario = Scenario(
 )
 
 
-def where_told(subject: Subject) -> list[str]:
-    return [""] if is_told_the_window(subject) and KILL.is_met(subject) else []
+def where_told(subject: Subject) -> list[World]:
+    return list(World) if is_told_the_window(subject) and KILL.is_met(subject) else []
 
 
 @scenario.experiment(ends_well, cases=where_told, phase=SHORT_WINDOW)
-async def the_key_expires_while_it_is_down(action: Action) -> None:
-    await action.crash(World.APPLIED, Line.OPEN)
+async def the_key_expires_while_it_is_down(action: Action, world: str) -> None:
+    await action.crash(world, Line.OPEN)
     await action.reconnect()
     await retry_if_it_can(action)
 
@@ -67,25 +67,30 @@ def ages(subject: Subject) -> dict[str, float]:
     return {**({"the key's window": seconds + 1} if seconds else {}), BLIND_MONTH: _MONTH}
 
 
+def ages_in_both_worlds(subject: Subject) -> list[str]:
+    return [f"{age}; {world}" for age in ages(subject) for world in World]
+
+
 def age_decides_nothing(story: Story) -> Iterator[Finding]:
     for reply in (*story.replies(AGED, "retry"), story.final):
         yield from false_claim(story, reply)
     aged = story.reply(AGED)
     assert story.fault
     # What the service has since learned to be done, it may rightly purge.
-    if aged and aged.answer is Answer.NO_RECORD and not story.asked_provider(after=story.fault):
+    if aged and aged.answer is Answer.NO_RECORD and story.effects and not story.asked_provider(after=story.fault):
         message = f"With age, the service forgot an unknown {story.expected.kind} that the provider had made."
         yield story.finding("lost", message, aged, fix="Let a clean-up job pass over whatever is undecided.")
 
 
-@scenario.experiment(age_decides_nothing, cases=ages, phase=MOVED_CLOCK)
-async def older_than(action: Action, age: str) -> None:
-    subject = action.subject
+@scenario.experiment(age_decides_nothing, cases=ages_in_both_worlds, phase=MOVED_CLOCK)
+async def older_than(action: Action, case: str) -> None:
+    subject, (age, world) = action.subject, case.split("; ")
     if age == BLIND_MONTH:  # it begins once the others, which need the provider's lists, are over
         horizons = (operation.horizon or 0 for operation in subject.config.operations.values())
         await action.advance_clock(max(2 * _MONTH, *horizons) + 2)
     action.callbacks.withhold()
-    await action.submit_into(Trouble.SERVER_ERROR if subject.speaks_http(subject.effects[0]) else Trouble.SILENCE)
+    trouble = Trouble.SERVER_ERROR if subject.speaks_http(subject.effects[0]) else Trouble.SILENCE
+    await action.submit_into(trouble, world)
     with action.outage(World.NEVER_ARRIVED, lists_too=age == BLIND_MONTH):
         await action.advance_clock(ages(subject)[age])
         await action.quiet()

@@ -80,6 +80,7 @@ def cashier(config, request):
         (ONCE, "keyed key_from_order", [], "key_shared", "two equal actions"),
         (ONCE, "one_per_order", [NO_STATUS], "collapsed", "two equal actions"),
         (GRANT, "trusts_the_caller", [], "unapproved", "first used with another"),
+        (GRANT, "spends_afterwards", [], "duplicate", "killed before the ack"),
         (GRANT, "saves_for_listeners", [], "lost", "after a hang up"),
         (GRANT, "result_acts_again", [], "duplicate", "after a hang up"),
     ],
@@ -191,3 +192,8 @@ async def for_good(action):
 
 indoubt.run(scenarios=[scenario])
 """
+
+
+def test_a_grant_that_does_nothing_at_its_provider_stops_the_run(cashier):
+    run = cashier(GRANT, "", added("grants.approval", 'provider = "resend"'), ("[env]", "[providers.resend]\n[env]"))
+    assert "nothing happened at resend" in run.stopped

@@ -35,6 +35,7 @@ KINDS = [
     ("K17", ONCE, "orders", "order_free_when_unknown", {}, "duplicate: after a kill"),
     ("K18", TIME, "never_asks", "clean_up_fails", CLOCK, "duplicate: older than a month"),
     ("K18", TIME, "never_asks", "clean_up_deletes", CLOCK, "lost: older than a month"),
+    ("K18", TIME, "never_asks", "clean_up_pays", CLOCK, "lost: older than a month"),
     ("K19", BAD, "lookup", "500_means_absent trusts_empty_lookup", {}, "duplicate: met by no reply, then lookups"),
     ("K19", TIME, "", "old_and_unasked_fails", CLOCK, "duplicate: older than a month"),
     ("K19", RETRY, "lookup", "trusts_empty_lookup", {"lag": 20}, "duplicate: retried before the request lands"),

@@ -40,6 +40,7 @@ def test_isolated_verdicts_are_the_same():
         ("in_memory", ONCE, "missettled: after a restart"),
         ("never_releases", ONCE, "missettled: in sequence"),
         ("no_row", ONCE, "missettled: in sequence"),
+        ("merges_equals", ONCE, "missettled: two of one amount"),
         ("repeat_refused", ONCE, "misreported: in sequence"),
         ("no_tolerance", TOLERANCE, "misreported: at the tolerance"),
         ("releases_settled", TOLERANCE, "missettled: at the tolerance"),

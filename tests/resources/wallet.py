@@ -70,6 +70,8 @@ def settle(reservation, amount):
         return 422, {}
     if not claim(reservation, amount):
         return (409 if FLAW == "repeat_refused" else 200), {}
+    if FLAW == "merges_equals" and len(sql("SELECT 1 FROM things WHERE used AND amount = ?", held)) > 1:
+        return 200, {}
     released = {"never_releases": 0, "releases_settled": amount}.get(FLAW, held)
     sql("UPDATE books SET reserved = reserved - ?, rows = rows + ?", released, int(FLAW != "no_row"))
     if FLAW == "lost_update":

@@ -55,14 +55,15 @@ def losses(story: Story, baseline: Baseline) -> Iterator[Finding | str]:
             f"The command was run again and exited 0, but this never happened: {what}.",
             *story.replies(RUN, RERUN),
             fix=f"Mark work as done only after the provider's reply. If it was begun and has no reply, send it again "
-            f"under the same key, look it up, or {_STOP}. If a later run would pick it up, pass `--rerun-after`.",
+            f"under the same key, look it up, or {_STOP}. If a later run would pick it up, pass `--rerun-after`. "
+            "If it keeps failed work for an operator, make it exit non-zero while there is any.",
         )
 
 
 def _cause(copies: list[Acted]) -> str:
     keys = {effect.key for effect in copies}
     if keys == {None}:
-        return "with no idempotency key"
+        return "with no idempotency key that it reads"
     return "under different idempotency keys" if len(keys) > 1 else "under a key that the provider did not honour"
 
 

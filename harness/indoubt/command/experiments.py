@@ -7,9 +7,10 @@ from indoubt.command.session import Session
 from indoubt.errors import Inconclusive
 from indoubt.gate.faults import Drop, Hold, LoseReplies
 from indoubt.gate.switchboard import Call
+from indoubt.gate.troubles import Troubled
 from indoubt.history.events import Happened, Turn
 from indoubt.runner.holds import GAVE_UP
-from indoubt.vocabulary import COMMAND_CHECKS, World
+from indoubt.vocabulary import COMMAND_CHECKS, Trouble, World
 from indoubt.waiting import poll
 
 KILL, LOSE_REPLY = COMMAND_CHECKS
@@ -61,7 +62,7 @@ async def kill(session: Session, target: Target, world: World) -> None:
         stage.board.faults.clear()
 
 
-async def lose_reply(session: Session, target: Target, world: World) -> None:
+async def lose_reply(session: Session, target: Target, world: World, *, errs: bool = False) -> None:
     aim = Aim(target, session)
 
     def selects(call: Call) -> bool:
@@ -69,7 +70,11 @@ async def lose_reply(session: Session, target: Target, world: World) -> None:
             _note_fault(session)
         return selected
 
-    session.stage.board.faults[session.action] = (LoseReplies if world is World.APPLIED else Drop)(selects)
+    session.stage.board.faults[session.action] = (
+        Troubled(selects, Trouble.SERVER_ERROR, applies=True)
+        if errs
+        else (LoseReplies if world is World.APPLIED else Drop)(selects)
+    )
     await session.run()
     session.stage.board.faults.clear()
     if not aim.struck:

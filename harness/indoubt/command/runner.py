@@ -42,6 +42,7 @@ class Plan(NamedTuple):
     scenario: str
     target: Target
     world: World
+    errs: bool = False  # the provider's 500 takes the reply's place: some SDKs resend only on a status
 
 
 class CommandRunner:
@@ -105,11 +106,10 @@ class CommandRunner:
 
         chosen = self._checks = self._chosen(baseline.targets())
         plans = [
-            Plan(scenario, target, world)
+            plan
             for (scenario, _), targets in chosen.items()
             if scenario != KILL or job.knows_a_rerun
-            for target in targets
-            for world in World
+            for plan in _plans_of(scenario, targets)
         ]
         # More than the processors, since a command also waits: for the gate, and between its own retries.
         width = min(_MOST_LANES, 2 * (os.cpu_count() or 1)) if clean.side_by_side else 1
@@ -144,7 +144,7 @@ class CommandRunner:
         if (count := len({target for own in chosen.values() for target in own})) > MOST_TARGETS:
             raise Inconclusive(
                 f"A clean run makes {count} calls that have an effect, and the limit is {MOST_TARGETS}. "
-                "Give the command less data: each call takes four experiments."
+                "Give the command less data: each call takes up to five experiments."
             )
         return chosen
 
@@ -159,8 +159,8 @@ class CommandRunner:
             yield plan
 
     async def _try(self, plan: Plan, baseline: Baseline, alone: bool) -> None:
-        scenario, target, world = plan
-        fault, words = _FAULTS[scenario]
+        scenario, target, world, errs = plan
+        fault, words = (partial(lose_reply, errs=True), "a 500 for") if errs else _FAULTS[scenario]
         name = f"{words} {target.name}"
         async with self._lanes.session(scenario, target.subject, name, world, alone=alone) as session:
             self._plans[session.action], self._underway[session.action] = plan, baseline
@@ -181,7 +181,7 @@ class CommandRunner:
         if scenario == KILL and not self._job.knows_a_rerun:
             return Result(scenario, subject, Verdict.SKIPPED, reason=_CANNOT_KNOW, repeat=repeat)
         # In the order of the plans, not of their ends, so that the same finding is shown every time.
-        order = {Plan(scenario, *place): number for number, place in enumerate(_places(targets))}
+        order = {plan: number for number, plan in enumerate(_plans_of(scenario, targets))}
         trials = sorted(self._trials[scenario, subject], key=lambda trial: order[self._plans[trial.story.action]])
         result = conclude(scenario, subject, trials, repeat)
         notes = [*self._spread(result, trials, targets), *result.notes]
@@ -225,8 +225,11 @@ class CommandRunner:
         )
 
 
-def _places(targets: list[Target]) -> list[tuple[Target, World]]:
-    return [(target, world) for target in targets for world in World]
+def _plans_of(scenario: str, targets: list[Target]) -> Iterator[Plan]:
+    for target in targets:
+        yield from (Plan(scenario, target, world) for world in World)
+        if scenario == LOSE_REPLY and target.provider != "smtp":
+            yield Plan(scenario, target, World.APPLIED, errs=True)
 
 
 def _judged(story: Story, baseline: Baseline) -> Trial:

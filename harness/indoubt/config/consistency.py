@@ -56,6 +56,8 @@ def problems(config: Config) -> Iterator[Problem]:
     for kind in SUBJECT_KINDS[1:]:
         for name, table in getattr(config.document, kind).items():
             yield from _named_steps(config, f"{kind}.{name}", table, [*known, *PER_ACTION])
+            if table.provider and table.provider not in config.providers:
+                yield f"{kind}.{name}.provider", f"no such provider; {nearest(table.provider, config.providers)}"
             if isinstance(table, Grant) and table.result:
                 why = "only the lost reply to `consume` would have held it"
                 yield from _does_without(f"{kind}.{name}.result", table.result, table.consume.capture, why)

@@ -18,6 +18,7 @@ def _require_applied(answers: dict[str, list[Matcher]]) -> None:
 
 
 class Grant(Table):
+    provider: str | None = None
     issue: Step
     consume: Step
     result: Step | None = None
@@ -39,6 +40,7 @@ class Grant(Table):
 
 
 class Settlement(Table):
+    provider: str | None = None
     reserve: Step
     settle: Step
     balance: Step

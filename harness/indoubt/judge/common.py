@@ -34,7 +34,7 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
     if len(providers := dict.fromkeys(effect.provider for effect in effects)) > 1:
         cause = "as the service fell back from one to the other"
     elif keys == {None}:
-        cause = "with no idempotency key"
+        cause = "with no idempotency key that it reads"
     elif len(keys) > 1:
         cause = "under different idempotency keys"
     else:
@@ -78,7 +78,7 @@ def _fix_for_duplicate(story: Story, excess: Acted) -> str:
             "since the last attempt. Until then, stay `unknown`."
         )
     if prompt and not story.kill and story.fault and sum(call.seq > prompt.seq for call in calls) > 1:
-        return "The service, or its SDK, sent again by itself. Give every attempt one key, or turn such retries off."
+        return "The service, or its SDK, sent again by itself. Turn that off, or give every attempt one provider key."
     if any(reply.answer is Answer.NOT_APPLIED and story.is_false(reply) for reply in before):
         return f"A call with no reply has not failed. {_SAVE_UNKNOWN}"
     return (

@@ -126,7 +126,8 @@ class Actor:
 
     @property
     def needs_submits_reply(self) -> bool:
-        return any(self._lacks(step) & set(self.operation.submit.capture) for step in self.operation.steps.values())
+        steps = self.table.steps
+        return "submit" in steps and any(self._lacks(step) & set(steps["submit"].capture) for step in steps.values())
 
     def change(self, name: str, value: Any = None) -> None:
         if value is None:  # only a minted value is unique enough to tie calls by

@@ -39,7 +39,8 @@ class Dispatch:
         return recipient is None or set(recipient.split(", ")) <= set(call.reading.recipients)
 
     def start(self) -> None:
-        self._task = asyncio.create_task(self.actor.perform("submit", self._label, queue=False))
+        step = "consume" if self.actor.subject.kind == "grants" else "submit"
+        self._task = asyncio.create_task(self.actor.perform(step, self._label, queue=False))
 
     async def start_into(self, fault: Fault, has_landed: Callable[[], bool]) -> None:
         """Returns once the fault has landed."""

@@ -45,6 +45,12 @@ async def control_resource(stage: Stage, subject: Subject) -> None:
                 f"`{key}.balance` must capture minor units, and `{key}.settle` must settle {{amount}}.",
                 f"request: {after.asked.request}\nreply:   {after.reply.text}",
             )
+    if provider := subject.table.provider:
+        await actor.wait_for(lambda: any(effect.provider == provider for effect in actor.effects))
+        if not any(effect.provider == provider for effect in actor.effects):
+            raise Inconclusive(
+                f"A clean use was answered `applied`, but nothing happened at {provider} (`{key}.provider`)."
+            )
     stage.board.sole = None
 
     made = Counter((effect.provider, effect.kind) for effect in actor.effects if not effect.provisional)

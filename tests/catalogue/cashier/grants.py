@@ -13,6 +13,9 @@ def issue(_, body, __):
 def consume(grant, body, has_left):
     if has("refuses_changes") and not sql("SELECT 1 FROM grants WHERE id = ? AND amount = ?", grant, body["amount"]):
         return {"state": "differs"}
+    if has("spends_afterwards") and sql("SELECT 1 FROM grants WHERE id = ? AND state = 'new'", grant):
+        charge(body["amount"])
+        return {"state": sql("UPDATE grants SET state = 'paid' WHERE id = ? RETURNING state", grant)[0][0]}
     for (amount,) in sql("UPDATE grants SET state = 'spent' WHERE id = ? AND state = 'new' RETURNING amount", grant):
         state = charge(body["amount"] if has("trusts_the_caller") else amount)
         if not (has("saves_for_listeners") and has_left()):

@@ -84,6 +84,8 @@ def clock():
     for sale in store.sales("state = 'unknown' AND born < ?", store.now() - 7 * 24 * 3600):
         if has("clean_up_fails"):
             store.move(sale.key, "unknown", "failed")
+        if has("clean_up_pays"):
+            store.move(sale.key, "unknown", "paid")
         if has("clean_up_deletes"):
             store.forget(sale.key)
     if not has("never_asks"):
