@@ -195,5 +195,6 @@ indoubt.run(scenarios=[scenario])
 
 
 def test_a_grant_that_does_nothing_at_its_provider_stops_the_run(cashier):
-    run = cashier(GRANT, "", added("grants.approval", 'provider = "resend"'), ("[env]", "[providers.resend]\n[env]"))
+    named = added("grants.approval", 'provider = "resend"'), added("operations.sale", 'provider = "stripe"')
+    run = cashier(GRANT, "", *named, ("[env]", "[providers.resend]\n[env]"))
     assert "nothing happened at resend" in run.stopped
