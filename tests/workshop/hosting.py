@@ -39,8 +39,17 @@ class Learner:
 
     def press(self, *commands):
         for command in commands:
-            self.page.click(f'[data-command="{command}"] >> nth=0')
+            self.page.press(f'[data-command="{command}"] >> nth=0', "Enter")
             self.wait()
+
+    def click(self, at, count=1):
+        """On the first choice. The mouse's events carry the time `at`, so a gap between clicks takes none."""
+        box = self.page.locator(".choices button").first.bounding_box()
+        mouse = self.page.context.new_cdp_session(self.page)
+        click = {"x": box["x"] + 20, "y": box["y"] + 20, "button": "left", "clickCount": count, "timestamp": at}
+        for half in ("mousePressed", "mouseReleased"):
+            mouse.send("Input.dispatchMouseEvent", {"type": half, **click})
+        self.wait()
 
     def wait(self):
         self.page.wait_for_selector("#room:not([aria-busy]) main")

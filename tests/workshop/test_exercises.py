@@ -1,7 +1,7 @@
 import pytest
 
 from driving import edit, indoubt
-from indoubt import run
+from indoubt import load_config, run
 from indoubt_workshop.course.lesson import lessons, write_files
 
 FINDINGS = {
@@ -32,10 +32,18 @@ def test_an_exercise_fails_as_copied_and_passes_with_its_fix(tmp_path, name):
     assert (tmp_path / "broken/indoubt.toml").read_text() == (tmp_path / "fixed/indoubt.toml").read_text()
 
 
+@pytest.mark.parametrize("name", ["replayed-grant", "hammered-settlement"])
+def test_an_exercise_that_spends_demands_a_charge(tmp_path, name):
+    write_files(lessons()[name].exercise(fixed=False), tmp_path)
+    assert [table.provider for table in load_config(tmp_path).subjects.values()] == ["stripe"]
+
+
 def test_a_learner_copies_one_and_fixes_it_and_cannot_lose_the_work(tmp_path):
     copied = indoubt("workshop", "exercise", "3", cwd=tmp_path)
     assert "indoubt run random-key" in copied.stdout
     folder = tmp_path / "random-key"
+    for name in ("service.py", "indoubt.toml"):
+        assert "indoubt.toml is right as it is" in (folder / name).read_text()
     work = edit(folder / "service.py", ("key=str(uuid4())", "key='mine-' + id")).read_text()
     assert indoubt("run", "random-key", cwd=tmp_path).returncode == 0
 

@@ -1,5 +1,6 @@
 """The page in Chromium, at the size of a small projector."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,13 @@ WALKS = {
         ("All 3 orders: charged once, and the service agrees.", "paid paid paid", "$25 $40 $12"),
     ),
 }
+IN_RED = {name: ["charge #2: 25.00 USD"] for name in WALKS} | {
+    "assume-success": ["retry: applied"],
+    "changed-payload": ["submit: applied"],
+    "email": ['email #2: "Your receipt" to ada@example.com'],
+    "hammered-settlement": ["settle: applied"],
+    "operators-queue": ["charge #3: 25.00 USD", "charge #5: 12.00 USD"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +99,17 @@ def fits(learner):
     )
 
 
+def readable(learner, selector):
+    """The texts of those labels of the diagram that are in view, uncovered, and 15 px or more."""
+    return learner.page.locator(selector).evaluate_all(
+        """all => all.filter(e => {
+            const box = e.getBoundingClientRect(), style = getComputedStyle(e);
+            const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+            return e.contains(top) && parseFloat(style.fontSize) * e.currentCSSZoom >= 15;
+        }).map(e => e.textContent.replace("…", ""))"""
+    )
+
+
 def running_source(workshop):
     (service,) = workshop.services
     return (Path(service.cwd()) / "service.py").read_text().splitlines()
@@ -104,6 +123,10 @@ def test_a_lesson_fails_and_its_fix_holds(learner, workshop, name):
     learner.press(f"guess:{guess}", *moves)
     assert seen(learner) == broken
     assert "You were right" in learner.texts("#guess")[0]
+    assert readable(learner, ".lane") == ["caller", "service", "provider"]
+    assert readable(learner, ".crux .title") == IN_RED[name]
+    assert learner.texts(".change") == ["$90 accepted"] * (name == "changed-payload")
+    assert learner.texts(".turn text") == ["time passes: 25 hours"] * ("day" in lessons()[name].moves)
     before = running_source(workshop)
     assert set(before) >= set(learner.texts("mark")) != set()
     assert fits(learner)
@@ -113,6 +136,9 @@ def test_a_lesson_fails_and_its_fix_holds(learner, workshop, name):
     assert fits(learner)
     learner.press("apply-fix")
     assert seen(learner) == fixed
+    assert not learner.texts(".bad, .crux")
+    if name == "changed-payload":
+        assert learner.texts(".asked, .refused, .change") == ["$25, $90", "$90", "$90 refused"]
     assert sorted(running_source(workshop) + removed) == sorted(before + added)
     assert fits(learner)
 
@@ -144,8 +170,13 @@ def test_the_other_world_defeats_both_luck_and_the_first_fix(learner):
 
 
 def test_a_wrong_verdict_costs_money_even_with_the_fix(learner):
-    learner.press("open:operators-queue", "guess:right", GO, GO, BILLED, BILLED, BILLED, GO, "show-fix", "apply-fix")
-    assert learner.headline == "1 of 3 orders: called paid, and never charged."
+    learner.press("open:operators-queue", "guess:right", GO, GO, NOT_BILLED, BILLED)
+    assert learner.texts(".diagram .title")[-2:] == ["operator: billed (order-2)", "service records: not billed"]
+    learner.press(NOT_BILLED, GO, "show-fix", "apply-fix")
+    assert learner.headline == "2 of 3 orders: charged twice.\n1 of 3 orders: called paid, and never charged."
+    assert learner.texts(".sides :is(.bad, .extra)") == ["$25", "paid", "nothing", "$12"]
+    assert readable(learner, ".crux .title") == ["charge #3: 25.00 USD", "retry: applied", "charge #4: 12.00 USD"]
+    assert fits(learner)
     learner.press("step-again", GO)
     assert learner.sides == (["unknown"] * 3, ["$25", "$12"])
 
@@ -166,13 +197,17 @@ def test_the_keyboard_is_enough(learner):
 def test_a_reload_and_a_double_click_lose_and_skip_nothing(learner):
     learner.press("open:assume-failure", "guess:right", GO)
     learner.page.reload()
-    learner.press(APPLIED)
-    learner.page.hover(".choices button")
-    for count in (1, 2):  # the second lands after the next button is there
-        learner.page.mouse.down(click_count=count)
-        learner.page.mouse.up(click_count=count)
-        learner.wait()
-    assert learner.move == "Restart"
+    began = time.time()
+    # Each lands after the next button is there. A slow double click is one only by the browser's count.
+    for after, count, move in [
+        (0, 1, "Kill"),
+        (0.15, 1, "Kill"),
+        (0.4, 1, "Kill"),
+        (0.7, 2, "Kill"),
+        (0.8, 1, "Restart"),
+    ]:
+        learner.click(began + after, count)
+        assert learner.move == move
 
 
 def test_a_second_tab_follows_and_a_stale_one_does_no_harm(learner, workshop, browser):

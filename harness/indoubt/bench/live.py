@@ -1,9 +1,8 @@
 """A config's service, driven one move at a time by someone who may take minutes between moves."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
-from datetime import timedelta
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -12,16 +11,17 @@ from markupsafe import Markup
 
 from indoubt.config.config import Config
 from indoubt.config.load import read_step
-from indoubt.errors import Inconclusive
+from indoubt.errors import ConfigError, Inconclusive
 from indoubt.gate.faults import Drop, Hold, Limited, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Call
-from indoubt.history.events import TIME_PASSES, Acted, Asked, Fate, Replied, Struck
+from indoubt.history.events import Acted, Asked, Fate, Replied, Struck
 from indoubt.history.log import only
 from indoubt.report.html.sharing import brief_diagram
 from indoubt.runner.actor import Actor, Performed
 from indoubt.runner.holds import GAVE_UP
 from indoubt.runner.rig import open_rig
 from indoubt.runner.stage import Stage, fresh_stage
+from indoubt.runner.stepping import time_passes
 from indoubt.scenario import Subject
 from indoubt.service.processes import Workspace
 from indoubt.steps.caller import require_success
@@ -30,6 +30,11 @@ from indoubt.waiting import poll
 
 _LONGEST_HOLD = 24 * 3600.0
 _LANDING_LIMIT = 30.0
+
+
+def _require_among(choices: Collection[str], name: str, lack: str) -> None:
+    if name not in choices:
+        raise ConfigError(f"{lack} `{name}`; valid here: {', '.join(f'`{one}`' for one in choices) or 'nothing'}")
 
 
 class _Undecided(Hold):
@@ -70,6 +75,7 @@ class LiveAction:
         self._actor.stage.rig.ties.give(self._actor.number, values)
 
     async def perform(self, step: str, label: str = "") -> Replied:
+        self._require_step(step)
         self._board.sole = self._actor.number
         return (await self._actor.perform(step, label)).reply
 
@@ -79,7 +85,8 @@ class LiveAction:
 
     async def lose(self, step: str, world: World, label: str = "") -> Replied:
         """Performs the step while no reply of the provider gets through."""
-        fault = Limited((LoseReplies if world is World.APPLIED else Drop)(asks_for_effect), None)
+        self._require_step(step)
+        fault = Limited((LoseReplies if World(world) is World.APPLIED else Drop)(asks_for_effect), None)
         self._board.faults[self._actor.number] = fault
         reply = await self.perform(step, label)
         del self._board.faults[self._actor.number]
@@ -89,6 +96,7 @@ class LiveAction:
 
     async def hold(self, step: str, copies: int = 1) -> None:
         """Begins the step, and returns once the gate holds its provider call. Later calls pass."""
+        self._require_step(step)
         actor, hold = self._actor, _Undecided()
         self._hold, self._board.sole = hold, actor.number
         self._board.faults[actor.number] = Limited(hold, copies)
@@ -103,7 +111,7 @@ class LiveAction:
     def choose(self, world: World) -> None:
         """The provider applies the held call, or never gets it. Either way the service goes on waiting."""
         for call in self._open_calls():
-            if world is World.APPLIED:
+            if World(world) is World.APPLIED:
                 call.deliver(Fate.HELD_AFTER)
             else:
                 call.withhold(Fate.HELD_BEFORE)
@@ -119,6 +127,12 @@ class LiveAction:
         hold.release(answer=answer)
         await asyncio.gather(*tasks)
 
+    def _require_step(self, step: str) -> None:
+        steps = list(self._actor.table.steps)
+        if "submit" in steps and "retry" not in steps:
+            steps.append("retry")
+        _require_among(steps, step, f"`{self._actor.subject.name}` has no step")
+
     def _open_calls(self) -> list[Call]:
         if not (calls := self._hold.open_calls):
             raise Inconclusive(GAVE_UP if self._hold.calls else "The fault did not land: no call is held.")
@@ -133,7 +147,9 @@ class Live:
 
     def action(self, subject: str, **values: Any) -> LiveAction:
         """A new action of an operation, grant or settlement. Placeholders that are not given get fresh values."""
-        action = LiveAction(Actor(self._stage, Subject(subject, self._stage.rig.config), "live"))
+        config = self._stage.rig.config
+        _require_among(config.subjects, subject, "the config has no operation, grant or settlement")
+        action = LiveAction(Actor(self._stage, Subject(subject, config), "live"))
         action.change(**values)
         self.actions.append(action)
         return action
@@ -160,13 +176,14 @@ class Live:
         require_success("service.clock", clock, "", await stage.caller.perform(clock, values))
         for provider in stage.board.providers.values():
             provider.clock.advance(seconds)
-        stage.history.record(Struck(how=f"{TIME_PASSES}: {timedelta(seconds=seconds)}"))
+        stage.history.record(Struck(how=time_passes(seconds)))
 
-    def diagram(self, label: str, evidence: Collection[int] = ()) -> Markup:
+    def diagram(self, label: str, evidence: Collection[int] = (), reword: Callable[[str], str] = str) -> Markup:
         """Everything so far, as SVG for `diagram_styles`. `evidence` holds the `seq` of each event to shade."""
         events = list(dropwhile(lambda event: not isinstance(event, Asked), self._stage.history.events))
         holds = (action._hold for action in self.actions if not action._hold.is_decided)
-        return brief_diagram(events, label, evidence, [call.event.seq for hold in holds for call in hold.calls])
+        waiting = [call.event.seq for hold in holds for call in hold.calls]
+        return brief_diagram(events, label, evidence, waiting, reword)
 
 
 @asynccontextmanager

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from datetime import timedelta
 from typing import Any, Self
 
 from indoubt.config.load import read_step
@@ -14,6 +13,19 @@ from indoubt.runner.round import Need, Round
 from indoubt.scenario import Subject
 from indoubt.steps.caller import HANG_UP, STEP_LIMIT, require_success
 from indoubt.vocabulary import Answer
+
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60}
+
+
+def time_passes(seconds: float) -> str:
+    """How the history tells of a moved clock. Under two days it counts hours, as people do."""
+    counts, left = {}, round(seconds, 3)
+    for unit, length in _UNITS.items():
+        if unit != "day" or seconds >= 2 * length:
+            counts[unit], left = divmod(left, length)
+    counts["second"] = left
+    words = [f"{count:g} {unit}{'s' * (count != 1)}" for unit, count in counts.items() if count]
+    return f"{TIME_PASSES}: {' '.join(words) or '0 seconds'}"
 
 
 class Stepping:
@@ -124,7 +136,7 @@ class Stepping:
                 for provider in stage.board.providers.values():
                     provider.clock.advance(left)
                 stage.clock_moved = until
-        stage.history.record(Struck(action=self._actor.number, how=f"{TIME_PASSES}: {timedelta(seconds=seconds)}"))
+        stage.history.record(Struck(action=self._actor.number, how=time_passes(seconds)))
 
     async def submit(self, label: str = "", *, permits_effect: bool = False) -> Replied:
         """With `permits_effect`, one more effect is not a duplicate."""

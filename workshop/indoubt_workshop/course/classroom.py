@@ -121,7 +121,10 @@ class Classroom:
         take, live = self.take, self.take.scene.live
         await self.moves[len(take.choices)].play(take.scene, choice)
         take.choices.append(choice)
-        take.accounts = [await account_of(one, self.lesson.service, is_running=live.is_running) for one in live.actions]
+        take.accounts = [
+            await account_of(one, self.lesson.service, take.accounts, is_running=live.is_running)
+            for one in live.actions
+        ]
         if len(take.choices) == len(self.moves):
             take.outcome = outcome_of(take.accounts)
             if take.is_fixed:

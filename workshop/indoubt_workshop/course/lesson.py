@@ -13,6 +13,11 @@ from indoubt import ConfigError
 
 SERVICE, CONFIG = "service.py", "indoubt.toml"
 
+_WHOSE_FAULT = f"""\
+# {CONFIG} is right as it is: where a hint of the grader points at it, look in {SERVICE}.
+# "STOPPED in the control run" means that the clean path is broken: one request, with no fault, went wrong.
+"""
+
 _HERE = Path(__file__).parent
 _CODE = _HERE / "services"
 
@@ -48,7 +53,8 @@ class Lesson:
             config = re.sub(r"(?s)\[operations\.\w+\.answers\].*", note, config)
         scenarios = json.dumps(self.graded_by)
         head = f"# Lesson {self.number}: {self.title}. Edit {SERVICE} until `indoubt run` passes.\n"
-        return {**files, CONFIG: f"{head}only = {scenarios}\nrequire = {scenarios}\n\n{config}"}
+        config = f"{head}{_WHOSE_FAULT}only = {scenarios}\nrequire = {scenarios}\n\n{config}"
+        return {**files, SERVICE: _WHOSE_FAULT + files[SERVICE], CONFIG: config}
 
 
 @cache

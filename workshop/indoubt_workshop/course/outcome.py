@@ -1,5 +1,6 @@
 """What the service believes beside what the ledger holds, and how the two compare. No lesson states its own result."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,10 +27,18 @@ class Account:
     """One action, from both sides."""
 
     name: str
-    amount: int | None  # what the caller last asked for; an email has none
+    asked: Sequence[int]  # each amount that the caller has named, in order; an email has none
     said: dict[str, Any] | None  # None while the service is dead
     effects: Sequence[Acted]
     replies: Sequence[Replied]
+
+    @property
+    def amount(self) -> int | None:
+        return self.asked[-1] if self.asked else None
+
+    @property
+    def is_change_refused(self) -> bool:
+        return any(reply.answer is Answer.KEY_CONFLICT for reply in self.replies)
 
     @property
     def belief(self) -> str:
@@ -51,33 +60,43 @@ class Outcome:
     kind: str
     headline: str
     evidence: Sequence[Acted | Replied] = ()
-
-    @property
-    def is_false_belief(self) -> bool:
-        return self.is_failure and self.kind != "duplicate"
+    false_beliefs: Sequence[str] = ()  # the names of those accounts
 
     @property
     def is_failure(self) -> bool:
         return self.kind in _FAILURES
 
 
-async def account_of(action: LiveAction, service: str, *, is_running: bool) -> Account:
+async def account_of(action: LiveAction, service: str, earlier: Sequence[Account], *, is_running: bool) -> Account:
     said = await action.look(_WHERE_TO_LOOK[service]) if is_running else None
     if is_running and not isinstance(said, dict):
         raise Inconclusive("The service does not say what it believes. Something else may have stopped it.")
-    amount = None if service == "mailer" else action.values["amount"]
-    return Account(action.values["id"], amount, said, action.effects, action.replies)
+    name = action.values["id"]
+    asked = [amount for account in earlier if account.name == name for amount in account.asked]
+    if service != "mailer" and action.values["amount"] not in asked:
+        asked.append(action.values["amount"])
+    return Account(name, asked, said, action.effects, action.replies)
 
 
 def outcome_of(accounts: Sequence[Account]) -> Outcome:
-    outcomes = [_judge(account) for account in accounts]
-    worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.kind))
-    if len(outcomes) == 1:
-        return worst
-    alike = [outcome for outcome in outcomes if outcome.kind == worst.kind]
-    share = f"{'All' if len(alike) == len(outcomes) else f'{len(alike)} of'} {len(outcomes)} orders"
-    headline = f"{share}: {worst.headline[0].lower()}{worst.headline[1:]}"
-    return Outcome(worst.kind, headline, [event for outcome in alike for event in outcome.evidence])
+    """It tells of every failure, worst first."""
+    judged = {account.name: _judge(account) for account in accounts}
+    outcomes = sorted(judged.values(), key=lambda outcome: _WORST_FIRST.index(outcome.kind))
+    kind = outcomes[0].kind
+    told = [outcome for outcome in outcomes if outcome.is_failure or outcome.kind == kind]
+    headlines = Counter(outcome.headline for outcome in told)
+    return Outcome(
+        kind,
+        "\n".join(_with_share(headline, count, len(outcomes)) for headline, count in headlines.items()),
+        [event for outcome in told for event in outcome.evidence],
+        [name for name, outcome in judged.items() if outcome.is_failure and outcome.kind != "duplicate"],
+    )
+
+
+def _with_share(headline: str, count: int, total: int) -> str:
+    if total == 1:
+        return headline
+    return f"{'All' if count == total else f'{count} of'} {total} orders: {headline[0].lower()}{headline[1:]}"
 
 
 def _judge(account: Account) -> Outcome:

@@ -80,11 +80,14 @@ def events_of(action: int, history: History, evidence: Collection[int] = (), *, 
     return sorted(chosen.values(), key=attrgetter("seq"))
 
 
-def moments_of(events: Sequence[Event], evidence: Collection[int] = (), waiting: Collection[int] = ()) -> list[Moment]:
-    """`waiting` are the calls that the gate still holds, whose fate is open."""
+def moments_of(
+    events: Sequence[Event], evidence: Collection[int] = (), waiting: Collection[int] = (), *, by_action: bool = False
+) -> list[Moment]:
+    """`waiting` are the calls that the gate still holds, whose fate is open. `by_action` gives each action a crux."""
     stress = dict.fromkeys(evidence, "evidence")
-    deeds = [event.seq for event in events if event.seq in stress and isinstance(event, (Replied, Called, Acted))]
-    stress |= dict.fromkeys(deeds[-1:], "crux")
+    deeds = (event for event in events if event.seq in stress and isinstance(event, (Replied, Called, Acted)))
+    last = {deed.action if by_action else None: deed.seq for deed in deeds}
+    stress |= dict.fromkeys(last.values(), "crux")
     moments = []
     for moment, seq, other_seq in _told(events, waiting):
         moment.stress = stress.get(seq) or stress.get(other_seq, "")

@@ -1,7 +1,8 @@
 """The report's look, for another page to use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup
@@ -26,9 +27,19 @@ def html_templates(package: str) -> Environment:
     return TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader(package), TEMPLATES.loader]))
 
 
-def brief_diagram(events: Sequence[Event], label: str, evidence: Collection[int], waiting: Collection[int]) -> Markup:
-    """Without routes and the text of steps and replies, so that it can be shown large."""
-    return draw([_brief(moment) for moment in folded(moments_of(events, evidence, waiting))], label)
+def brief_diagram(
+    events: Sequence[Event],
+    label: str,
+    evidence: Collection[int],
+    waiting: Collection[int],
+    reword: Callable[[str], str],
+) -> Markup:
+    """Without routes and the text of steps and replies, and with copies as one row, so that it can be shown large."""
+    rows = []
+    for moment, copies in groupby(map(_brief, moments_of(events, evidence, waiting, by_action=True))):
+        count, title = len(list(copies)), reword(moment.title)
+        rows.append(replace(moment, title=title if count == 1 else f"{title} ({count} times)"))
+    return draw(folded(rows), label)
 
 
 def _brief(moment: Moment) -> Moment:

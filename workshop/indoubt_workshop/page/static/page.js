@@ -5,9 +5,11 @@ const notice = document.getElementById("notice");
 const spoken = document.getElementById("spoken");
 const otherTabs = new BroadcastChannel("indoubt-workshop");
 const ROWS = ".diagram > g";
-const LEAST_ZOOM = 0.84; // as shares of the page's own scale
+const LEAST_ZOOM = 1.08; // as shares of the page's own scale
 const MOST_ZOOM = 1.2;
+const DOUBLE_CLICK_MS = 500;
 let revision = -1;
+let clickedAt = -Infinity;
 
 async function exchange(command) {
   const headers = { "X-Token": location.hash.slice(1), "X-Revision": revision };
@@ -35,28 +37,50 @@ function show(view, command) {
     row.classList.add("fresh");
     row.style.animationDelay = `${place * Math.min(90, 600 / fresh.length)}ms`;
   });
+  pinLanes();
   fit();
   (room.querySelector(".choices .primary") ?? room.querySelector(".choices button")).focus({ preventScroll: true });
   const said = [...room.querySelectorAll(".sides, #now")].map((part) => part.innerText);
   spoken.textContent = said.reverse().join(". ");
 }
 
-// As large as the screen allows. A diagram that is too long even so shows its end.
+// The lanes' names move to a strip of their own, which stays in view while the diagram scrolls.
+function pinLanes() {
+  const diagram = room.querySelector(".diagram");
+  if (!diagram) return;
+  const strip = diagram.cloneNode();
+  strip.classList.add("lanes");
+  strip.ariaHidden = "true";
+  strip.append(...diagram.querySelectorAll(".lane"));
+  diagram.before(strip);
+}
+
+// As large as the screen allows. A diagram that is too long even so shows its end, or begins at its first failure.
 function fit() {
   const figure = room.querySelector(".drawn");
   if (!figure) return;
   const paper = figure.parentElement;
   const scale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-  const fitting = (paper.clientHeight - 4) / figure.firstElementChild.getAttribute("height");
+  const fitting = (paper.clientHeight - 4) / figure.lastElementChild.getAttribute("height");
   const zoom = Math.max(LEAST_ZOOM * scale, Math.min(MOST_ZOOM * scale, fitting));
   figure.style.zoom = Math.min(zoom, paper.clientWidth / 340);
   paper.scrollTop = paper.scrollHeight;
+  const [lanes, crux] = [".lanes", ".crux"].map((part) => figure.querySelector(part)?.getBoundingClientRect());
+  if (crux) paper.scrollTop -= Math.max(0, lanes.bottom + lanes.height / 2 - crux.top);
+}
+
+// The second half of a double click would land on the next step's button. The browser's own count is not enough:
+// it starts again when the pointer slips. A key press has no count.
+function isSecondClick(event) {
+  if (!event.detail) return false;
+  if (event.detail > 1 || event.timeStamp - clickedAt < DOUBLE_CLICK_MS) return true;
+  clickedAt = event.timeStamp;
+  return false;
 }
 
 room.addEventListener("click", async (event) => {
   const command = event.target.closest("[data-command]")?.dataset.command;
-  // The second half of a double click would land on the next step's button.
-  if (!command || event.detail > 1 || room.ariaBusy) return;
+  if (!command || room.ariaBusy || isSecondClick(event)) return;
   room.ariaBusy = "true";
   await exchange(command);
   room.ariaBusy = null;
