@@ -81,6 +81,7 @@ class Probe(Table):
     rate: Annotated[float, Field(gt=0, le=10_000)] | None = None
     tries: Annotated[int, Field(ge=3, le=200)] = 10
     timeout: Annotated[Duration, Field(gt=0)] = 30.0
+    watch: Annotated[Duration, Field(le=86_400)] | None = None
     claims: Claims = Field(default_factory=Claims)
 
     @property

@@ -151,6 +151,7 @@ class Switchboard:
                 provisional=effect.provisional,
                 key=effect.key,
                 preparing=call.preparing,
+                window=self.providers[call.provider].window,
             )
         )
 

@@ -114,6 +114,7 @@ class Acted(Event):
     provisional: bool = False
     key: str | None = None
     preparing: bool = False
+    window: float | None = None  # how long its provider keeps a key
 
 
 @dataclass(kw_only=True, slots=True)
