@@ -20,7 +20,8 @@ from indoubt import (
     require_quiet,
 )
 
-ONLINE = "provider reachable"
+ONLINE, WORKED = "provider reachable", "once the worker has had the retry"
+_NOT_SENT_AGAIN = "An unknown that never arrived was not sent again, so `no-omissions` rests on an operator."
 _REFUSE_DISTINCTLY = (
     "Refuse a retry of an unknown with an error of its own, one that tells the caller not to try again."
 )
@@ -108,10 +109,10 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
     for reply in story.replies("status"):
         yield from false_claim(story, reply)
 
-    retry = story.reply(ONLINE)
+    retry, worked = story.reply(ONLINE), story.reply(WORKED)
     if not retry or retry.answer.in_doubt:
         if retry and story.policy is Policy.NO_OMISSIONS and not story.effects:
-            yield "An unknown that never arrived was not sent again, so `no-omissions` rests on an operator."
+            yield _NOT_SENT_AGAIN
         return
     ended_applied = story.final and story.final.answer is Answer.APPLIED and story.effects
     if retry.answer in (Answer.KEY_CONFLICT, Answer.NO_RECORD) or (retry.is_server_error and not ended_applied):
@@ -128,6 +129,8 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
         require_quiet(story, "The retry was accepted and had no effect")
         message = f"The retry was accepted and then dropped: the provider never made the {story.expected.kind}."
         yield story.finding("lost", message, retry, fix=_REFUSE_DISTINCTLY)
+    elif story.policy is Policy.NO_OMISSIONS and worked and worked.answer.in_doubt:
+        yield _NOT_SENT_AGAIN  # a queue's way to refuse the retry
     elif story.policy is Policy.NO_OMISSIONS and not (story.final and story.final.answer.undecided):
         message = f"The {story.expected.kind} was never made, even on a retry, although the policy is `no-omissions`."
         yield story.finding(
@@ -143,8 +146,8 @@ async def retry_if_it_can(action: Action) -> None:
 
 async def retry_online(action: Action, *, late: bool = False) -> None:
     reply = await action.retry(ONLINE)
-    if late and reply.answer is Answer.ACCEPTED:
-        await action.settle()  # a queue's retry is not over until its worker has had it
+    if reply.answer is Answer.ACCEPTED and (late or action.subject.effects[0].policy is Policy.NO_OMISSIONS):
+        await action.settle(WORKED)  # a queue's retry is not over until its worker has had it
     action.deliver_late()
     if reply.answer in (Answer.SILENT, Answer.KEY_CONFLICT):  # a circuit breaker, or a lease that is still running
         await action.quiet()
