@@ -54,4 +54,10 @@ def _pairs(request: Request, read_file: ReadFile) -> Iterator[tuple[str, Any]]:
 
 
 def _headers(raw: bytes) -> Message:
-    return BytesHeaderParser(policy=LENIENT).parsebytes(raw[:_MAX_HEAD])
+    headers = BytesHeaderParser(policy=LENIENT).parsebytes(raw[:_MAX_HEAD])
+    try:
+        for name in ("content-type", "content-disposition"):
+            headers.get_params(header=name)
+    except TypeError:  # the email package's answer to `name*=a; name*0=b`
+        raise Malformed("A header gives one parameter both whole and in numbered pieces.") from None
+    return headers

@@ -3,11 +3,15 @@ import os
 import pty
 import subprocess
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from driving import broken_shop, edit, example, indoubt
+from indoubt import run
+from indoubt.report.text import explanation, plain
 from indoubt.vocabulary import FIVE_CHECKS
+from indoubt_scenarios import retry_unknown
 
 
 def test_the_demo_shows_a_double_charge_and_a_pass(tmp_path):
@@ -38,6 +42,15 @@ def test_a_finding_explains_itself_and_its_command_repeats_it(tmp_path):
     assert f"Repeat:    {retry['repeat']}" in done.stdout
     again = indoubt(*retry["repeat"].split()[1:], cwd=tmp_path)
     assert (again.returncode, "1 of 5 checks ran: 1 failed" in again.stdout) == (1, True)
+
+
+def test_a_scenario_that_is_not_installed_has_no_command_to_repeat_it(tmp_path):
+    own = replace(retry_unknown.scenario, id="my-retry")
+    finished = run(broken_shop(tmp_path), scenarios=[own, retry_unknown.scenario])
+    mine, installed = (plain(explanation(result, finished.history)) for result in finished.results)
+    assert "FAIL my-retry" in mine
+    assert "Repeat:" not in mine
+    assert installed.endswith("--only retry-unknown")
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("indoubt: interrupted", file=sys.stderr)
         return 130
     except Exception as error:
+        while isinstance(error, ExceptionGroup) and error.subgroup(OSError):
+            error = error.exceptions[0]
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             where = f"{error.filename}: " if error.filename else ""
             print(f"indoubt: {where}{error.strerror}; make room, or set TMPDIR to another disk", file=sys.stderr)

@@ -112,6 +112,7 @@ class Session:
         if (status := run.process.returncode) is None:
             raise Overran(f"The {run.asked.step} of the command {self._overrun(run)}", self.output)
         await self._outlast_leftovers(lambda: False)
+        self.stage.rig.workspace.require_room()
         ending = f"exit {status}" if status >= 0 else f"died of signal {-status}"
         reply = Replied(
             action=self.action,

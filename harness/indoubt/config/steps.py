@@ -36,7 +36,7 @@ def _json_path(path: str) -> str:
 
     try:
         jsonpath_rfc9535.compile(path)
-    except jsonpath_rfc9535.JSONPathError as error:
+    except (jsonpath_rfc9535.JSONPathError, ValueError, OverflowError) as error:
         meant = "" if path.startswith("$") else f'; did you mean "$.{path.lstrip(".")}"?'
         raise ValueError(f'"{path}" is not a JSONPath ({error}){meant}') from None
     return path

@@ -70,7 +70,7 @@ def _plain_command(arguments: list[str]) -> list[str]:
 def _pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return pattern
 

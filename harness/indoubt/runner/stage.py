@@ -62,7 +62,6 @@ class Stage:
         self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
 
     async def start(self) -> None:
-        self.rig.workspace.require_room()
         starts = self.service.starts
         await self.service.launch()
         self.rig.service_starts += self.service.starts - starts
@@ -84,6 +83,7 @@ class Stage:
         if self.short_window:
             await self._outlive_keys()
         self.may_be_down = False
+        self.rig.workspace.require_room()
         await self.start()
 
     async def _outlive_keys(self) -> None:
@@ -195,6 +195,7 @@ class Stage:
 async def fresh_stage(rig: Rig, *, with_commits: bool = False, short_window: bool = False) -> AsyncIterator[Stage]:
     rig.history.round += 1
     rig.ties.new_round()
+    rig.workspace.require_room()
     watching = watch_commits(rig.config, rig.workspace, rig.stores) if with_commits else contextlib.nullcontext()
     async with watching as commits:
         stage = Stage(rig, commits, short_window=short_window)
