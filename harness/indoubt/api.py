@@ -15,7 +15,7 @@ from indoubt.command.runner import CommandRunner
 from indoubt.config.config import Config
 from indoubt.config.load import load_config
 from indoubt.errors import ConfigError, nearest
-from indoubt.interruption import Interrupted, carry_out
+from indoubt.interruption import RunInterrupted, carry_out
 from indoubt.judge.results import Run
 from indoubt.runner.rig import open_rig
 from indoubt.runner.runner import Runner
@@ -62,7 +62,7 @@ def run(
 ) -> Run:
     """Runs the installed scenarios, or `scenarios`. Raises ConfigError before any process starts.
 
-    An interrupt is raised as `Interrupted`, a KeyboardInterrupt whose `outcome` is the run as far as it got.
+    An interrupt is raised as `RunInterrupted`, a KeyboardInterrupt whose `outcome` is the run as far as it got.
     """
     loaded = config if isinstance(config, Config) else load_config(config)
     selection = select(loaded, only, scenarios)
@@ -145,5 +145,5 @@ def run_command(
 def _returned(finished: Run, interrupted: bool) -> Run:
     finished.interrupted = interrupted
     if interrupted:
-        raise Interrupted(finished)
+        raise RunInterrupted(finished)
     return finished

@@ -22,7 +22,7 @@ class Work(Protocol[T_co]):
         """The outcome of a `run` that is under way and will go no further."""
 
 
-class Interrupted(KeyboardInterrupt):
+class RunInterrupted(KeyboardInterrupt):
     """`outcome` is what the interrupted function would have returned, as far as it got."""
 
     def __init__(self, outcome: Any) -> None:

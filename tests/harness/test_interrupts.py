@@ -9,7 +9,7 @@ import pytest
 
 from driving import ROOT, broken_shop, edit, eventually, example
 from indoubt import explore, run
-from indoubt.interruption import Interrupted
+from indoubt.interruption import RunInterrupted
 from indoubt.judge.results import UNFINISHED
 from indoubt.report.saved import from_json
 
@@ -50,7 +50,7 @@ def interrupted(work, at):
         if at in message:
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(Interrupted) as raised:
+    with pytest.raises(RunInterrupted) as raised:
         work(progress)
     return raised.value.outcome
 

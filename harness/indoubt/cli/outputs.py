@@ -59,13 +59,13 @@ def terminal(options: argparse.Namespace) -> Terminal:
 
 def outcome_of(work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -> T:
     """`work` is given a place to tell its progress. If it is interrupted, this is as far as it got."""
-    from indoubt.interruption import Interrupted, take_signals
+    from indoubt.interruption import RunInterrupted, take_signals
 
     take_signals()
     try:
         with shown_on.progress() as progress:
             return work(progress)
-    except Interrupted as interrupt:
+    except RunInterrupted as interrupt:
         return cast(T, interrupt.outcome)
 
 

@@ -38,7 +38,7 @@ def _json_path(path: str) -> str:
         jsonpath_rfc9535.compile(path)
     except (jsonpath_rfc9535.JSONPathError, ValueError, OverflowError) as error:
         meant = "" if path.startswith("$") else f'; did you mean "$.{path.lstrip(".")}"?'
-        raise ValueError(f'"{path}" is not a JSONPath ({error}){meant}') from None
+        raise ValueError(f'"{path}" is not a JSONPath ({error.args[0]}){meant}') from None
     return path
 
 

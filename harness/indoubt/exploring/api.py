@@ -22,7 +22,7 @@ from indoubt.exploring.pasting import as_python
 from indoubt.exploring.reporting import notes_of, result_of, standing_failure
 from indoubt.exploring.rounds import as_experiment
 from indoubt.exploring.search import Exploration, Failure, Search
-from indoubt.interruption import Interrupted, carry_out
+from indoubt.interruption import RunInterrupted, carry_out
 from indoubt.judge.notes import notes_on
 from indoubt.judge.results import Run
 from indoubt.runner.rig import Rig, open_rig
@@ -71,7 +71,7 @@ def explore(
     found, interrupted = carry_out(explorer())
     found.run.interrupted = interrupted
     if interrupted:
-        raise Interrupted(found)
+        raise RunInterrupted(found)
     return found
 
 

@@ -146,7 +146,7 @@ class Runner:
 
     def _share(self, round_: Round) -> None:
         if plans := self._take(plan for plan in self._sharable() if not plan.experiment.phase):
-            self._rig.progress(f"running {len(plans)} experiments in a shared round")
+            self._rig.progress(f"running {len(plans)} experiment{'s' * (len(plans) > 1)} in a shared round")
         for plan in plans:
             round_.join(self._perform(round_, plan, alone=False))
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-import os
+import mmap
+import sys
 from pathlib import Path
 
 MAX_OUTPUT = 8_000_000
@@ -35,9 +36,9 @@ class Trimmer:
 
 def _hollow_out(file: Path) -> None:
     """Its middle becomes a hole, which takes no room, so its size and every offset into it stay true."""
-    with file.open("r+b", buffering=0) as stream:
-        place = max(MAX_OUTPUT, stream.seek(0, os.SEEK_END) - _KEPT_END)
-        end = os.pread(stream.fileno(), _KEPT_END, place)
-        stream.truncate(MAX_OUTPUT)
-        stream.truncate(place + len(end))
-        os.pwrite(stream.fileno(), end, place)
+    if sys.platform == "linux":  # elsewhere only truncating frees room, and that loses lines written meanwhile
+        with file.open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as content:
+            start, end = (
+                place - place % mmap.PAGESIZE for place in (MAX_OUTPUT + mmap.PAGESIZE, len(content) - _KEPT_END)
+            )
+            content.madvise(mmap.MADV_REMOVE, start, max(0, end - start))
