@@ -53,7 +53,7 @@ CHECKS = [
     check("callbacks", "order_does_not_matter", KIOSKS, "created_resets"),
     check("callbacks", "the_newer_result_stands", KIOSKS, "K21 and last_write_wins"),
     check("callbacks", "repeats_change_nothing", KIOSKS, "repeat_is_error"),
-    check("callbacks", "is_at_least_not_false", "catalogue/test_callbacks.py", "only_advice"),
+    check("callbacks", "is_at_least_not_false", "soundness/test_early_callback.py", "advice"),
     check("late_success", "is_not_dropped", KIOSKS, "drops_late_success"),
     check("failing_handler", "is_taken_up_again", KIOSKS, "K24 and stuck"),
     check("failing_handler", "no_commit_loses_it", "catalogue/test_callbacks.py", "between_the_mark"),

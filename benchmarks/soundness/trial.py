@@ -13,7 +13,7 @@ from model import right_verdicts
 import indoubt
 
 SCENARIOS = [*indoubt.FIVE_CHECKS, "bad-reply"]
-START = shlex.join([sys.executable, "-S", str(Path(__file__).with_name("server.py"))]) + " {port}"
+SERVER = Path(__file__).with_name("server.py")
 CONFIG = """
 [service]
 start = {start}
@@ -55,7 +55,7 @@ answers.accepted = [{ json = { state = "queued" } }, { json = { state = "sending
 def run(name, only=SCENARIOS, lag=0.5):
     design = from_name(name)
     head = CONFIG.format(
-        start=json.dumps(START),
+        start=json.dumps(shlex.join([sys.executable, "-S", str(SERVER)]) + " {port}"),
         quiet=0.3,
         recover='recover = { http = "POST /sweep" }' if design["sweep"] != "none" else "",
         window="24h" if design["provider"] == "keyed" else "none",

@@ -1,5 +1,6 @@
 """A sample of the generated services in benchmarks/soundness, and those on which indoubt was once wrong."""
 
+import shutil
 import subprocess
 import sys
 from itertools import islice
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from verdicts.reading import catches, explain
+from driving import edit
+from verdicts.reading import catches, explain, verdicts
 
 FOLDER = Path(__file__).parents[2] / "benchmarks" / "soundness"
 sys.path.append(str(FOLDER))
@@ -40,6 +42,16 @@ def test_a_workers_false_answer_is_seen_before_a_retry_repairs_it(scenario, erro
 def test_a_guess_is_one_even_if_the_late_request_lands_before_it_is_read():
     finished = run(name_of(SOUND | {"mode": "queued", "errors": "silence means paid"}), ["retry-unknown"], lag=0.001)
     assert catches(finished, "retry-unknown") == ["guessed: retried before the request lands"], explain(finished)
+
+
+def test_a_queue_may_leave_a_retry_unknown_and_rule_it_out_later(tmp_path, monkeypatch):
+    """As if `lag` always ran out between the retry and the last sweep."""
+    past_lag = 'lambda sale: {True: "paid", False: "failed", None: "unknown"}[self.host.find(self._reference(sale))]}'
+    edit(Path(shutil.copy(FOLDER / "desk.py", tmp_path)), ("self._look}", past_lag))
+    monkeypatch.setattr("trial.SERVER", Path(shutil.copy(FOLDER / "server.py", tmp_path)))
+    design = SOUND | {"mode": "queued", "policy": "no-omissions", "retry": "lookup", "sweep": "lookup"}
+    finished = run(name_of(design), ["retry-unknown"], lag=600)
+    assert verdicts(finished) == {"retry-unknown": "pass"}, explain(finished)
 
 
 @pytest.mark.parametrize(
