@@ -1,0 +1,3 @@
+"""The peers' suites run only through run.py, in an environment of their own."""
+
+collect_ignore = ["suites"]
