@@ -35,7 +35,8 @@ def cpu_of_children() -> float:
 
 for name, (vendor, window) in CASES.items():
     with tempfile.TemporaryDirectory() as folder, serving(vendor.answer) as url:
-        command = [BIN / "indoubt", "probe", write_config(Path(folder), url, CLAIMS + window), "--json", "-"]
+        config = write_config(Path(folder), url, CLAIMS + window, watch=None)
+        command = [BIN / "indoubt", "probe", config, "--json", "-"]
         began, cpu = time.monotonic(), cpu_of_children()
         done = subprocess.run(command, env=os.environ | {"PROVIDER_KEY": KEY}, capture_output=True)
         seconds, result = time.monotonic() - began, json.loads(done.stdout)

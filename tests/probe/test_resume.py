@@ -8,7 +8,8 @@ import pytest
 from driving import eventually
 from indoubt import ConfigError
 from indoubt.probing.api import probe
-from probe.vendor import KEY, Vendor, serving, write_config
+from indoubt.probing.table import lines_of
+from probe.vendor import EFFECTS, KEY, Vendor, serving, write_config
 
 DAY = 86400
 ENVIRON = {"PROVIDER_KEY": KEY}
@@ -38,6 +39,15 @@ def test_later_runs_try_the_ages_that_are_due(tmp_path, window, standing):
     measured = last.measured["window"]
     assert (last.claims, last.next_due) == ({"window": standing}, None)
     assert measured["at_least"] <= window <= (measured["at_most"] or DAY) <= 1.25 * measured["at_least"]
+
+
+def test_a_broken_window_is_not_said_to_be_able_to_hold(tmp_path):
+    state, vendor = tmp_path / "state.json", Vendor(window=60)
+    with serving(vendor.answer) as url:
+        config = write_config(tmp_path, url, 'window = "24h"', f"tries = 3\n{EFFECTS}")
+        assert "For the window to hold" in str(list(lines_of(probe(config, resume=state, environ=ENVIRON))))
+        let_pass(3600, state, vendor)
+        assert "The window stays broken" in str(list(lines_of(probe(config, resume=state, environ=ENVIRON))))
 
 
 def test_an_interrupt_leaves_a_state_that_holds_no_secret_and_resumes(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 from base64 import b64encode
 from itertools import pairwise
 
@@ -99,8 +100,9 @@ def test_the_rate_is_capped_and_retry_after_is_honoured(probed):
     gaps = [later - earlier for (_, earlier), (_, later) in pairwise(vendor.requests)]
     assert gaps[2] >= 0.3
     assert retry_after("Thu, 01 Jan 1970 00:01:00 GMT", now=15) == 45
+    began = time.monotonic()
     probed(vendor := Vendor(), "deduplicates = false", "rate = 20")
-    assert vendor.requests[-1][1] - vendor.requests[0][1] >= (len(vendor.requests) - 4) / 20
+    assert vendor.requests[-1][1] - began >= (len(vendor.requests) - 4) / 20
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from indoubt.probing.api import probe
 from indoubt.probing.bracket import bracket_of
 from indoubt.probing.course import cost_of
 from indoubt.probing.state import Tried
+from indoubt.probing.table import lines_of
 from indoubt.probing.target import load_target
 from probe.vendor import CLAIMS, EFFECTS, KEY, Vendor, serving, write_config
 
@@ -27,15 +28,15 @@ def test_an_honest_provider_holds_within_the_cost_that_was_announced(probed, tmp
 @pytest.mark.parametrize(
     ("settings", "broken"),
     [
-        ({"racy": True, "work": 0.02}, ["concurrent_safe"]),
-        ({"racy": True, "work": 0.02, "lag": 0.2, "paging": "after", "page_size": 40}, ["concurrent_safe"]),
+        ({"racy": True}, ["concurrent_safe"]),
+        ({"racy": True, "lag": 0.2, "paging": "after", "page_size": 40}, ["concurrent_safe"]),
         ({"changed": "replayed"}, ["changed_payload"]),
         ({"changed": "executed"}, ["changed_payload"]),
         ({"replay_acts": True, "lag": 0.2}, ["deduplicates", "concurrent_safe"]),
         ({"keeps_keys": False}, list(ALL_HOLD)),
         ({"replay_status": 409}, []),
         ({"limit_every": 7}, []),
-        ({"limit_every": 7, "racy": True, "work": 0.02}, ["concurrent_safe"]),
+        ({"limit_every": 7, "racy": True}, ["concurrent_safe"]),
     ],
     ids=str,
 )
@@ -103,20 +104,71 @@ def test_a_failed_control_names_its_cause_and_judges_nothing(probed, settings, o
 
 
 @pytest.mark.parametrize(("expired", "sliding"), [("executed", True), ("rejected", False)])
-def test_a_short_window_is_bracketed(probed, expired, sliding):
-    result = probed(Vendor(window=1.5, expired=expired, sliding=sliding), CLAIMS + 'window = "3s"')
+def test_a_short_window_is_bracketed(probed, clock, expired, sliding):
+    result = probed(Vendor(window=1.5, expired=expired, sliding=sliding, clock=clock), CLAIMS + 'window = "3s"')
     window = result.measured["window"]
     assert window["at_least"] <= 1.5 <= window["at_most"]
     assert (result.claims["window"], result.measured["after_window"]) == ("broken", expired)
-    assert result.measured["replay_renews"] in (sliding, None)
+    assert result.measured["replay_renews"] is sliding
     assert "broken" not in [result.claims[name] for name in ALL_HOLD]
 
 
-def test_a_window_of_exactly_the_claim_holds(probed):
-    assert probed(Vendor(window=2), CLAIMS + 'window = "2s"').claims["window"] == "holds"
+def test_a_window_of_exactly_the_claim_holds(probed, clock):
+    assert probed(Vendor(window=2, clock=clock), CLAIMS + 'window = "2s"').claims["window"] == "holds"
 
 
-def test_a_long_window_is_unverified_by_a_short_wait(probed):
+@pytest.mark.parametrize(("claim", "step"), [('window = "2s"', "as long as keys really last"), ("", "needs a claimed")])
+def test_a_renewal_that_could_not_show_says_what_to_do(probed, clock, claim, step):
+    result = probed(Vendor(clock=clock), f"replay_renews = false\n{claim}")
+    assert result.claims["replay_renews"] == "unverified"
+    assert step in result.measurements["replay_renews"].said
+
+
+def test_a_key_that_expired_in_a_pause_breaks_no_claim(probed, clock):
+    claims = 'deduplicates = true\nchanged_payload = "rejected"\nhang_up_safe = true\nreordered = "replayed"'
+    result = probed(Vendor(window=0.9, limit_every=3, clock=clock), claims, f"tries = 3\n{EFFECTS}")
+    assert "broken" not in result.claims.values()
+    assert "expired in a pause" in result.measurements["deduplicates"].said
+
+
+def test_a_duplicate_that_comes_late_is_counted_and_the_report_says_how_long_it_watched(probed):
+    result = probed(Vendor(replay_acts=True, late=2), watch="2s")
+    assert result.claims["deduplicates"] == "broken"
+    assert result.as_json()["watched"] >= 2
+    assert "Effects were watched for" in str(list(lines_of(result)))
+
+
+@pytest.mark.parametrize(
+    ("shared", "field", "scope"), [(True, "currency", "account"), (False, "currency", "path"), (True, "unit", None)]
+)
+def test_scope_where_a_key_is_kept_for_each_payload(tmp_path, shared, field, scope):
+    with serving(Vendor(shares_paths=shared, keyed_by_payload=True).answer) as url:
+        config = write_config(tmp_path, url, more=f"tries = 3\n{EFFECTS}")
+        config.write_text(config.read_text().replace("currency", field, 1))
+        assert probe(config, environ={"PROVIDER_KEY": KEY}).measured["scope"] == scope
+
+
+def test_a_key_that_works_once_is_not_called_unkept(probed):
+    found = probed(Vendor(replays_once=True)).measurements
+    assert found["deduplicates"].said.endswith("2 effects: only one of the repeats got the first reply")
+    assert "a plain repeat may act again" in found["key_length"].said
+
+
+def test_a_wrong_items_path_is_named_without_waiting(probed):
+    result = probed(vendor := Vendor(), more=EFFECTS.replace("$.data", "$.charges"))
+    assert """no `$.charges`. The control is listed under items = "$['data'][*]".""" in result.stopped
+    assert sum(method == "GET" for method, _ in vendor.requests) == 2
+
+
+def test_a_list_that_is_left_out_while_empty_is_waited_for(probed):
+    class Terse(Vendor):
+        def page(self, query):
+            return super().page(query) if len(self.requests) > 6 else (200, {"errors": []}, {})
+
+    assert probed(Terse(), "deduplicates = false").claims == {"deduplicates": "broken"}
+
+
+def test_a_long_window_is_unverified_by_a_short_wait(probed, clock):
     result = probed(Vendor(), CLAIMS + 'window = "24h"', wait="300ms")
     assert (result.claims["window"], result.measured["window"]["at_most"]) == ("unverified", None)
     assert "--resume" in result.measurements["window"].said
@@ -145,14 +197,19 @@ def test_a_slow_answer_does_not_prove_a_window_short():
 def test_a_provider_that_compares_only_the_amount_does_not_reject_a_changed_payload(tmp_path):
     class Careless(Vendor):
         def create(self, path, key, payload):
-            known = self.keys.get((path, key))
+            known = self.keys.get((path, key, False))
             same = known and known["payload"]["amount"] == payload["amount"]
             return super().create(path, key, known["payload"] if same else payload)
 
     with serving(Careless().answer) as url:
-        config = edit(write_config(tmp_path, url), ('currency = "usd"', 'note = "{text}"'))
+        invalid = 'invalid = { http = "POST /charges", headers = { Idempotency-Key = "{id}" }, json = { amount = 0 } }'
+        config = edit(
+            write_config(tmp_path, url, more=f"{EFFECTS}\n{invalid}"), ('currency = "usd"', 'note = "{text}"')
+        )
         result = probe(config, environ={"PROVIDER_KEY": KEY})
     assert result.claims == ALL_HOLD | {"changed_payload": "broken"}
+    assert result.measured["client_errors"] == "forgotten"
+    assert 'changed_payload = "replayed"  # measured as rejected or replayed' in result.profile
 
 
 @pytest.mark.parametrize("errors", ["stored", "forgotten"])

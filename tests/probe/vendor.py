@@ -4,6 +4,7 @@ import json
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,7 @@ CONFIG = """
 [probe]
 url = "{url}"
 headers = {{ Authorization = "Bearer {{env.PROVIDER_KEY}}" }}
+{watch}
 {more}
 [probe.create]
 http = "POST /charges"
@@ -30,10 +32,23 @@ json = {{ amount = "{{amount}}", currency = "usd" }}
 """
 
 
-def write_config(folder, url, claims=CLAIMS, more=EFFECTS):
+def write_config(folder, url, claims=CLAIMS, more=EFFECTS, watch="0"):
     file = folder / "probe.toml"
-    file.write_text(CONFIG.format(url=url, claims=claims, more=more))
+    file.write_text(CONFIG.format(url=url, claims=claims, more=more, watch=f'watch = "{watch}"' if watch else ""))
     return file
+
+
+VOLLEYS = {}  # by key: who has arrived, and whether two have
+
+
+def wait_for_company(key):
+    """The first request of a volley stays in flight until a second arrives, however slow the machine."""
+    if volley := VOLLEYS.get(key):
+        arrived, met = volley
+        arrived.append(key)
+        if len(arrived) > 1:
+            met.set()
+        met.wait(20)
 
 
 @dataclass
@@ -41,12 +56,15 @@ class Vendor:
     keeps_keys: bool = True
     changed: str = "rejected"
     racy: bool = False
-    work: float = 0.0
     window: float = 3600.0
     sliding: bool = False
     expired: str = "executed"
     cut: int | None = None
     replay_acts: bool = False
+    late: float = 0.0  # how long a replay takes to act
+    replays_once: bool = False
+    shares_paths: bool = False
+    keyed_by_payload: bool = False
     replay_status: int = 201
     merges_payloads: bool = False
     lag: float = 0.0
@@ -56,6 +74,7 @@ class Vendor:
     limit_every: int = 0
     retry_after: str = "0"
     redirect: str | None = None
+    clock: Callable = time.monotonic  # by which keys age
     charges: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     keys: dict = field(default_factory=dict)
@@ -84,28 +103,32 @@ class Vendor:
     def create(self, path, key, payload):
         if payload["amount"] <= 0:
             return 400, {"error": "amount"}
-        slot = json.dumps(payload) if self.merges_payloads else (path, key)
+        body = json.dumps(payload, sort_keys=True)
+        slot = body if self.merges_payloads else (self.shares_paths or path, key, self.keyed_by_payload and body)
         if (known := self.keys.get(slot)) and self.keeps_keys:
-            if time.monotonic() - known["since"] >= self.window:
+            if self.clock() - known["since"] >= self.window:
                 if self.expired == "rejected":
                     return 410, {"error": "expired"}
             elif known["payload"] != payload and self.changed == "rejected":
                 return 422, {"error": "reused"}
             elif known["payload"] == payload or self.changed == "replayed":
                 if self.sliding:
-                    known["since"] = time.monotonic()
+                    known["since"] = self.clock()
                 if self.replay_acts:
-                    self.act(path, payload)
+                    self.act(path, payload, self.late)
+                if self.replays_once:
+                    del self.keys[slot]
                 return self.replay_status, known["reply"] | {"request_id": uuid.uuid4().hex}
-        time.sleep(self.work)
+        if self.racy:
+            wait_for_company(key)
         reply = self.act(path, payload)
-        self.keys[slot] = {"since": time.monotonic(), "payload": payload, "reply": reply}
+        self.keys[slot] = {"since": self.clock(), "payload": payload, "reply": reply}
         return 201, reply | {"request_id": uuid.uuid4().hex}
 
-    def act(self, path, payload):
+    def act(self, path, payload, delay=0):
         row = {"id": f"ch_{uuid.uuid4().hex}", **payload}
         if path == "/charges":
-            self.charges.append((time.monotonic() + self.lag, row))
+            self.charges.append((time.monotonic() + self.lag + delay, row))
         return row
 
     def page(self, query):

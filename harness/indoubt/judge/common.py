@@ -37,8 +37,10 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
         cause = "with no idempotency key that it reads"
     elif len(keys) > 1:
         cause = "under different idempotency keys"
+    elif _has_aged(story, effects[-1]):
+        cause = "under a key that had expired"
     else:
-        cause = "under a key that had expired" if _has_aged(story) else "under a key that the provider did not honour"
+        cause = "under a key that the provider did not honour"
     first = effects[0]
     verb = _VERBS.get(first.kind, f"made the {first.kind}")
     times = "twice" if len(effects) == 2 else f"{len(effects)} times"
@@ -52,7 +54,11 @@ def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") 
     )
 
 
-def _has_aged(story: Story) -> bool:
+def _has_aged(story: Story, effect: Acted) -> bool:
+    """The window may be ended by a fault or a `clock` step, or be so short that it runs out by itself."""
+    first_use = min((call.at for call in story.calls if call.key == effect.key), default=effect.at)
+    if effect.window and effect.at - first_use >= effect.window:
+        return True
     return bool(story.fault and story.turn(Turn.EXPIRED, story.fault)) or any(
         struck.how.startswith(TIME_PASSES) for struck in only(Struck, story.events)
     )
@@ -68,7 +74,7 @@ def _fix_for_duplicate(story: Story, excess: Acted) -> str:
     prompt = story.prompt_of(excess.call)
     if excess.kind != story.expected.kind and story.callbacks:
         return "A provider may send an event more than once: record its id in the transaction that acts on it."
-    if excess.key and _has_aged(story) and [effect.key for effect in story.all_effects].count(excess.key) > 1:
+    if excess.key and _has_aged(story, excess) and [one.key for one in story.all_effects].count(excess.key) > 1:
         return "Store when a key was first sent. Once the provider's window may be over, look the action up or park it."
     lookups = (call for call in only(Called, story.events + story.surroundings) if call.lookup)
     own_turn = (call for call in lookups if call.action or story.began.alone)

@@ -87,6 +87,7 @@ async def _probe(target: Target, state: State, file: Path | None, wait: float | 
         effects_counted=bool(session.effects),
         requests=session.sender.requests,
         seconds=time.monotonic() - began,
+        watched=session.watched if session.effects and not stop else None,
         stopped=mask(stop.reason) if stop else "",
         stopped_detail=stop.detail if stop else "",
         next_due=window.next_due if window else None,

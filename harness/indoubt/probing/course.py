@@ -45,10 +45,10 @@ def cost_of(target: Target) -> Cost:
     if not _expects_keys(target):
         return Cost(requests, 4 + 3 * keys)
     search = key_length.POINTS * key_length.ROUNDS
-    requests += 2 * (keys + 1) * attempts + 1 + keys * (1 + repeats.HANG_UP_RETRIES) + 2 + 2 + 4 + 3 + 2
+    requests += 2 * (keys + 1) * attempts + 1 + keys * (1 + repeats.HANG_UP_RETRIES) + 2 + 2 + 8 + 3 + 2
     requests += tries * overlap.AT_ONCE + 2 * len(overlap.STAGGERS)
     requests += 4 * search + 4 + key_length.ROUNDS * SENTINEL_ATTEMPTS
-    effects += 2 * keys + 10 + tries + len(overlap.STAGGERS) + key_length.POINTS + 3
+    effects += 2 * keys + 12 + tries + len(overlap.STAGGERS) + key_length.POINTS + 3
     if target.spec.claims.window:
         requests += 3 * _MOST_AGES + _MOST_RENEWALS + _MORE_PASSES * (2 * _AGES_IN_A_PASS + SENTINEL_ATTEMPTS)
         effects += _MOST_AGES
@@ -65,7 +65,10 @@ async def measure(session: Session, window: Window | None, *, resumed: bool) -> 
 
     async def experiments() -> None:
         await session.send(lingering)
-        readings.extend(await asyncio.gather(*(trial(session) for trial in _SMALL_TRIALS)))
+        if session.sender.pauses:
+            readings.extend([await trial(session) for trial in _SMALL_TRIALS])
+        else:
+            readings.extend(await asyncio.gather(*(trial(session) for trial in _SMALL_TRIALS)))
 
     async def volleys() -> None:
         readings.append(await overlap.overlapping(session))
@@ -92,11 +95,23 @@ async def measure(session: Session, window: Window | None, *, resumed: bool) -> 
         window.count()
         await (window.plant(window.missing_ages()) if resumed else _narrow(session, window))
 
-    measured = {name: found for reading in readings for name, found in reading().items()}
-    measured = _in_the_light_of_each_other(measured, _age_survived(session, lingering))
-    if (truncated := measured.get("truncates_keys")) and truncated.value:
+    def read() -> Measured:
+        return _in_the_light_of_each_other({name: found for one in readings for name, found in one().items()})
+
+    cut = None
+    if (truncated := read().get("truncates_keys")) and truncated.value:
         session.progress("finding how much of a key counts")
-        measured["truncates_keys"] = await lengths.find_cut(truncated)
+        cut = await lengths.find_cut(truncated)
+    await session.count_late_effects()
+    if window:
+        window.count()
+
+    measured = read()
+    measured["deduplicates"] = _with_what_was_seen(measured["deduplicates"], session, lingering)
+    if cut and measured["truncates_keys"].value:
+        measured["truncates_keys"] = cut
+    if not window and session.spec.claims.replay_renews is not None:
+        measured["replay_renews"] = Measurement(None, "needs a claimed `window`")
     if session.effects:
         least, most = (round(bound, 3) for bound in session.effects.lag)
         said = (
@@ -125,28 +140,40 @@ async def _narrow(session: Session, window: Window) -> None:
         window.count()
 
 
-def _age_survived(session: Session, action: Action) -> float:
-    if not action.exchanges or repeats.executed_again(session, action) is not False:
-        return 0.0
-    first, last = action.exchanges
-    kept = last.accepted or last.status == session.repeat_status
-    return math.floor((last.sent - first.answered) * 1000) / 1000 if kept else 0.0
+def _with_what_was_seen(repeat: Measurement, session: Session, lingering: Action) -> Measurement:
+    """`lingering` was sent before the experiments and again after them, so it shows a window that nobody claimed."""
+    if not repeat.value:
+        return repeat
+    said, details = repeat.said, {**repeat.details, "age": math.floor(session.longest_kept * 1000) / 1000}
+    if lingering.exchanges and not session.spec.claims.window:
+        first, last = lingering.exchanges
+        if first.accepted and ((session.count(lingering) or 0) > 1 or (last.refused and not session.as_a_repeat(last))):
+            details["gone_at"] = last.answered - first.sent
+            said += f"; a key was gone after {in_words(details['gone_at'])}, so claim a `window`"
+    return replace(repeat, said=said, details=details)
 
 
-def _in_the_light_of_each_other(measured: Measured, age_survived: float) -> Measured:
+def _in_the_light_of_each_other(measured: Measured) -> Measured:
     def value(name: str) -> object:
         return measured[name].value if name in measured else None
 
-    repeat = measured["deduplicates"]
-    measured["deduplicates"] = replace(repeat, details={**repeat.details, "age": age_survived})
-    if repeat.value is False:
-        return measured | {
-            name: Measurement(None, "keys are not kept") for name in _ABOUT_A_KEPT_KEY if name in measured
-        }
+    def withdrawn(name: str, why: str) -> Measurement:
+        return Measurement(None, why, measured[name].evidence)
+
+    if value("deduplicates") is False:
+        why = "cannot be told while a plain repeat may act again: see `deduplicates`"
+        return measured | {name: withdrawn(name, why) for name in _ABOUT_A_KEPT_KEY if value(name) is not None}
     if value("hang_up_safe") is False and value("concurrent_safe"):
         # With no race to blame, this is the very retry that a key is for.
         measured["deduplicates"] = measured["hang_up_safe"]
+    answers = repeats.answers_to_a_change(measured)
+    if answers and "executed" not in answers:
+        return measured
+    # These experiments send another payload under a used key, and take its success to mean that the key was free.
+    runs = "a changed payload can be executed" if answers else "what a changed payload gets is not known"
     for name in ("client_errors", "server_errors"):
-        if value(name) == "forgotten" and value("changed_payload") not in ("rejected", "replayed"):
-            measured[name] = Measurement(None, "a changed payload would run whether or not the error was stored")
+        if value(name) == "forgotten":
+            measured[name] = withdrawn(name, f"{runs}, so a success after the error does not show a free key")
+    if value("scope") == "path" and not measured["scope"].details["same_payload"]:
+        measured["scope"] = withdrawn("scope", f"{runs}, so only an `other` with the body of `create` can tell")
     return measured

@@ -1,6 +1,7 @@
 """Counting effects in the provider's list: only new ones, and only from a reading that is known to be whole."""
 
 import asyncio
+import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -15,9 +16,11 @@ from indoubt.probing.listing import Page, Place, Reader, id_of, items_of, name_o
 from indoubt.probing.sender import Progress, Sender
 from indoubt.probing.target import Target
 from indoubt.probing.values import OF_AN_ACTION, Path, leaves, mark_of, marks_at, marks_in
+from indoubt.steps.response import json_query
 
 _RECENT = 300
 _LONG = 4  # pages
+_SELECTS_MANY = re.compile(r"\.\.|\.\*|\[\s*[*?]")
 
 Values = dict[str, Any]
 Scout = Callable[[], Awaitable[Values]]  # makes one effect
@@ -79,6 +82,8 @@ class Effects:
                     self._old.update(map(name_of, new))
                     self.control_leaves = {str(leaf) for _, leaf in leaves(new)}
                     return
+                if not items:
+                    self._require_right_path(pages[0], twice)
             if counts[0] > 2 or counts[1] > 1:
                 break
             missed_at = began
@@ -144,6 +149,21 @@ class Effects:
         return max(
             counts.items(), key=lambda one: (one[1] == (2, 1), all(one[1]), sum(one[1])), default=(("", ()), (0, 0))
         )
+
+    def _require_right_path(self, page: Page, twice: Values) -> None:
+        """Some providers leave an empty list out, so its absence counts once the control shows up elsewhere."""
+        reply, parent = page.exchange.response.json, _SELECTS_MANY.split(self.step.items)[0]
+        if json_query(parent).find(reply):
+            return
+        own = {mark_of(twice, name) for name in ("text", "email", "amount")}
+        for node in json_query("$..*").find({"reply": reply}):
+            members = node.value if isinstance(node.value, list) else []
+            if sum(any(own.intersection(marks_in(leaf)) for _, leaf in leaves(one)) for one in members) > 1:
+                found = node.path().replace("['reply']", "", 1)
+                raise Inconclusive(
+                    f'The reply to `effects` has no `{parent}`. The control is listed under items = "{found}[*]".',
+                    self._sender.describe(page.exchange),
+                )
 
     def _control_failure(self, counts: tuple[int, int], new: int) -> str:
         if not any(counts):

@@ -1,20 +1,25 @@
-"""A profile file for the fake that does what was measured. What was not measured gets the weakest setting."""
+"""A profile file for the fake that does what was measured. A comment marks whatever else it does."""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from indoubt.config.load import PROFILE_FORMAT
 from indoubt.config.placeholders import names_in
 from indoubt.config.probe import Request
+from indoubt.probing.repeats import answers_to_a_change
 from indoubt.probing.results import Measured, Measurement
 from indoubt.probing.session import Session
 from indoubt.probing.target import Target
 from indoubt.probing.values import Path
+from indoubt_providers import load_profile
 
 Entries = dict[str, tuple[Any, str]]  # each value, and a remark
 
-HEADING = "# Written by `indoubt probe`. It grants only what was measured."
+HEADING = "# Written by `indoubt probe`."
+_USUAL_WINDOW = 24 * 3600.0
+_LONGER_THAN_A_RUN = 3600.0
 _UNMEASURED = "not measured, so the weakest"
 _NOTHING = Measurement(None, "")
 _CREDENTIAL = re.compile("auth|key|token|secret", re.IGNORECASE)
@@ -30,17 +35,18 @@ def profile_text(session: Session, measured: Measured) -> str:
     if target.remote_hosts:
         top["hosts"] = (target.remote_hosts, "")
     seconds, remark = _window(target, measured)
-    top["window"] = (f"{seconds:.3f}s" if seconds else "none", remark)
+    top["window"] = (f"{seconds:.3f}".rstrip("0").rstrip(".") + "s" if seconds else "none", remark)
     lag = measured.get("lag", _NOTHING).value
     if lagging := bool(lag and lag["at_least"]):
-        top["lag"] = (f"{lag['at_most']:.3f}s", "")
+        top["lag"] = (f"{lag['at_most']:.3f}s", "the most that it can have been")
     tables = {"": top}
     if seconds:
         tables["key"] = _key_rules(target, measured)
     if not spec.profile:
         for name, route in _routes(session, lagging).items():
             tables[f"routes.{_toml(name)}"] = {entry: (value, "") for entry, value in route.items()}
-    lines = [HEADING]
+    lines = [f"{HEADING} A comment marks each value that is not simply what was measured."]
+    lines += [f"# Unlike the fake, {difference}." for difference in _not_imitated(measured) if seconds]
     for name, entries in tables.items():
         lines += ["", f"[{name}]"] if name else []
         lines += [f"{entry} = {_toml(value)}{why and f'  # {why}'}" for entry, (value, why) in entries.items()]
@@ -57,9 +63,25 @@ def _window(target: Target, measured: Measured) -> tuple[float, str]:
         return 0, "a repeat acts again" if repeat.shown is False else "no repeat was shown to be harmless"
     if target.key_place[0] == "path":
         return 0, "the fake cannot take a key from the path"
-    if (window := measured.get("window")) and window.value["at_least"]:
-        return window.value["at_least"], "the oldest key that was seen to be kept"
-    return repeat.details["age"], "no older key was tried: claim a `window` to have it measured"
+    window = measured.get("window", _NOTHING).value or {"at_least": 0.0, "at_most": None}
+    if window["at_most"] is not None or "gone_at" in repeat.details:
+        kept = window["at_least"] or repeat.details["age"]
+        return max(kept, 0.001), "the oldest key that was seen to be kept; an older one had expired"
+    # A window that ran out during a run would blame the service for an expiry that nobody saw.
+    candidates = [
+        (target.spec.claims.window, "the claimed window"),
+        (load_profile(target.spec.profile).window if target.spec.profile else None, "the built-in profile's window"),
+        (_USUAL_WINDOW, "24 hours"),
+    ]
+    seconds, source = next((one, name) for one, name in candidates if one and one >= _LONGER_THAN_A_RUN)
+    return seconds, f"assumed, as no key was seen to expire: {source}"
+
+
+def _not_imitated(measured: Measured) -> Iterator[str]:
+    if (reordered := measured.get("reordered", _NOTHING).shown) not in (None, "replayed"):
+        yield f"the provider {reordered} a repeat whose fields were in another order"
+    if (status := measured["deduplicates"].details.get("status", 0)) >= 400:
+        yield f"the provider answered a repeat with {status}"
 
 
 def _key_rules(target: Target, measured: Measured) -> Entries:
@@ -73,17 +95,25 @@ def _key_rules(target: Target, measured: Measured) -> Entries:
         return (shown(name), "") if shown(name) in (weakest, *others) else (weakest, _UNMEASURED)
 
     place, name, template = target.key_place
-    safe = shown("concurrent_safe")
+    changed = choice("changed_payload", "executed", "rejected", "replayed")
+    if shown("changed_payload") == "inconsistent":
+        answers = answers_to_a_change(measured)
+        weakest = "executed" if "executed" in answers else "replayed"
+        changed = weakest, f"measured as {' or '.join(answers)}, so the weakest of those"
+    in_flight = choice("in_flight", "executed", "rejected")
+    if shown("in_flight") == "replayed":
+        in_flight = "rejected", "measured as replayed; the fake cannot make a duplicate wait, and this is as safe"
+    longest = "" if detail("key_length", "status") else "the longest that was seen to work"
     rules: Entries = {
         place: (name, ""),
-        "changed_payload": choice("changed_payload", "executed", "rejected", "replayed"),
-        "in_flight": ("rejected" if safe else "executed", _UNMEASURED if safe is None else ""),
+        "changed_payload": changed,
+        "in_flight": in_flight,
         "scope": choice("scope", "path", "account"),
         "client_errors": choice("client_errors", "forgotten", "stored"),
         "server_errors": choice("server_errors", "forgotten", "stored"),
         "after_window": choice("after_window", "executed", "rejected"),
         "replay_renews": (bool(shown("replay_renews")), _UNMEASURED if shown("replay_renews") is None else ""),
-        "max_length": (shown("key_length") or 32 + len(template), "" if shown("key_length") else "the length in use"),
+        "max_length": (shown("key_length") or 32 + len(template), longest),
         "replay_header": (detail("deduplicates", "replay_header") or False, ""),
     }
     if template.startswith('"'):

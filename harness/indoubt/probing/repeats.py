@@ -17,14 +17,20 @@ _REPLAY_HEADER_WORDS = ("replay", "cached")
 T = TypeVar("T", bound=tuple[Action, ...])
 
 
-async def undisturbed(trial: Callable[[], Awaitable[T]]) -> T:
+async def undisturbed(session: Session, trial: Callable[[], Awaitable[T]]) -> T:
     """A pause or a failure in the middle of a trial clouds it, so it is made again with a new key."""
-    for _ in range(ATTEMPTS):
-        actions = await trial()
-        first, *later = (exchange for action in actions for exchange in action.exchanges)
-        if first.accepted and all(exchange.decided and not exchange.delayed for exchange in later):
-            break
+    if _is_clear(actions := await trial()):
+        return actions
+    async with session.alone:  # together they would run into the limit again
+        for _ in range(ATTEMPTS - 1):
+            if _is_clear(actions := await trial()):
+                break
     return actions
+
+
+def _is_clear(actions: tuple[Action, ...]) -> bool:
+    first, *later = (exchange for action in actions for exchange in action.exchanges)
+    return first.accepted and all(exchange.decided and not exchange.delayed for exchange in later)
 
 
 def executed_again(session: Session, action: Action) -> bool | None:
@@ -42,7 +48,7 @@ async def in_sequence(session: Session) -> Reading:
             await session.send(action)
         return (action,)
 
-    actions = [action for (action,) in await asyncio.gather(*(undisturbed(trial) for _ in range(KEYS)))]
+    actions = [action for (action,) in await asyncio.gather(*(undisturbed(session, trial) for _ in range(KEYS)))]
     first, repeat, _ = max(actions, key=lambda action: action.exchanges[1].decided).exchanges
     session.repeat_status = repeat.status
 
@@ -51,8 +57,11 @@ async def in_sequence(session: Session) -> Reading:
         if True in outcomes:
             twice = actions[outcomes.index(True)]
             said = f"one key sent 3 times had {session.count(twice)} effects"
-            if session.same_object(*twice.exchanges[:2]):
+            replayed = [session.same_object(twice.exchanges[0], later) for later in twice.exchanges[1:]]
+            if all(replayed):
                 said += ", although the reply was replayed"
+            elif any(replayed):
+                said += ": only one of the repeats got the first reply"
             return {"deduplicates": Measurement(False, said, session.evidence(twice))}
         if False not in outcomes or any((session.count(action) or 0) > 1 for action in actions):
             unclear = actions[outcomes.index(None)]
@@ -72,13 +81,19 @@ async def in_sequence(session: Session) -> Reading:
     return read
 
 
+def may_have_expired(session: Session) -> str:
+    if session.spec.claims.window:
+        return "the key may have expired between the requests"
+    return "the key may have expired in a pause that the provider asked for; lower `rate`, or claim a `window`"
+
+
 def why_unclear(session: Session, *actions: Action) -> str:
     if failed := [exchange for action in actions for exchange in action.exchanges if not exchange.decided]:
         return f"a request got {failed[0].status or failed[0].response.absence}"
     if not actions[0].exchanges[0].accepted:
         return f"a new key was refused with {actions[0].exchanges[0].status}"
     if session.outlived(*actions):
-        return "the key may have expired between the requests"
+        return may_have_expired(session)
     return "the list and the replies disagree" if session.effects else "replies name no object to compare"
 
 
@@ -110,7 +125,7 @@ async def changed_payload(session: Session) -> Reading:
             return "replayed" if stored else "rejected"
         return "replayed" if reply.accepted and counts[1] == 0 else None
 
-    pairs = await asyncio.gather(*(undisturbed(partial(trial, fields[n % len(fields)])) for n in range(KEYS)))
+    pairs = await asyncio.gather(*(undisturbed(session, partial(trial, fields[n % len(fields)])) for n in range(KEYS)))
 
     def read() -> Measured:
         found = {outcome(*pair): pair for pair in pairs}
@@ -119,14 +134,17 @@ async def changed_payload(session: Session) -> Reading:
             return {"changed_payload": Measurement(None, why_unclear(session, *pairs[0]), session.evidence(*pairs[0]))}
         if len(kinds) > 1:
             evidence = [line for kind in kinds for line in session.evidence(*found[kind])]
-            return {
-                "changed_payload": Measurement(
-                    "inconsistent", " or ".join(kinds) + ", by the field or by chance", evidence
-                )
-            }
+            said = " or ".join(kinds) + ", by the field or by chance"
+            return {"changed_payload": Measurement("inconsistent", said, evidence, details={"answers": kinds})}
         return {"changed_payload": _answered(session, kinds[0], *found[kinds[0]])}
 
     return read
+
+
+def answers_to_a_change(measured: Measured) -> list[str]:
+    """Each thing that a changed payload was seen to get."""
+    found = measured.get("changed_payload")
+    return list(found.details.get("answers", [found.value])) if found and found.value else []
 
 
 def _answered(session: Session, kind: str, *actions: Action) -> Measurement:
@@ -146,13 +164,13 @@ async def reordered(session: Session) -> Reading:
         await session.send(action, step=step)
         return (action,)
 
-    (action,) = await undisturbed(trial)
+    (action,) = await undisturbed(session, trial)
 
     def read() -> Measured:
         if (again := executed_again(session, action)) is None:
             return {"reordered": Measurement(None, why_unclear(session, action), session.evidence(action))}
         reply = action.exchanges[-1]
-        kind = "executed" if again else "replayed" if reply.accepted or reply.status == session.repeat_status else ""
+        kind = "executed" if again else "replayed" if session.as_a_repeat(reply) else ""
         return {"reordered": _answered(session, kind or "rejected", action)}
 
     return read
@@ -181,12 +199,12 @@ async def after_hang_up(session: Session) -> Reading:
     actions = await asyncio.gather(*(trial() for _ in range(KEYS)))
 
     def read() -> Measured:
-        for action in actions:
-            if (count := session.count(action) or 0) > 1:
-                if session.outlived(action):
-                    return {"hang_up_safe": Measurement(None, "the key may have expired before the retry")}
-                said = f"a retry after the caller hung up left {count} effects"
-                return {"hang_up_safe": Measurement(False, said, session.evidence(action))}
+        doubled = [action for action in actions if (session.count(action) or 0) > 1]
+        if proof := next((action for action in doubled if not session.outlived(action)), None):
+            said = f"a retry after the caller hung up left {session.count(proof)} effects"
+            return {"hang_up_safe": Measurement(False, said, session.evidence(proof))}
+        if doubled:
+            return {"hang_up_safe": Measurement(None, may_have_expired(session), session.evidence(doubled[0]))}
         last = actions[0].exchanges[-1]
         if not session.count(abandoned):
             said = f"a request whose caller hangs up at once has no effect, and its retry gets {last.status}"

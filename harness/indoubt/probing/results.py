@@ -53,6 +53,7 @@ class ProbeResult:
     effects_counted: bool
     requests: int
     seconds: float
+    watched: float | None = None  # seconds from the last reuse of a key to the last count
     stopped: str = ""  # why no claim was judged
     stopped_detail: str = ""
     next_due: float | None = None  # when a planted key is next worth trying, in Unix seconds
@@ -79,6 +80,7 @@ class ProbeResult:
             "claimed": self.claimed,
             "url": self.url,
             "compared": "effects" if self.effects_counted else "replies",
+            "watched": self.watched,
             "details": {
                 name: {"said": found.said, **found.details, "evidence": found.evidence}
                 | ({} if found.proven else {"replies_suggest": found.value})

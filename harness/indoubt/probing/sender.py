@@ -62,7 +62,8 @@ class Sender:
         self._turn = asyncio.Lock()
         self._room = asyncio.Semaphore(_AT_A_TIME)
         self._free_at = self._paused_until = 0.0
-        self.requests = self.pauses = 0
+        self.requests = 0
+        self.pauses: list[tuple[float, float]] = []  # from and until, as the provider asked
 
     async def close(self) -> None:
         await self._client.close()
@@ -80,14 +81,14 @@ class Sender:
         headers: Mapping[str, str] | None = None,
         hang_up: bool = False,
     ) -> Exchange:
-        pauses = self.pauses
+        pauses = len(self.pauses)
         paused = time.monotonic() < self._paused_until
         for _ in range(_MOST_ATTEMPTS):
             async with self._room:
                 await self._wait_for_turn(1)
                 exchange = await self._once(step, own, url, headers, hang_up=hang_up)
             if not self._asks_for_pause(exchange):
-                delayed = paused or self.pauses != pauses
+                delayed = paused or len(self.pauses) != pauses
                 return Exchange(exchange.request, exchange.response, exchange.sent, exchange.answered, delayed)
         raise Inconclusive(
             f"The provider turned one request away {_MOST_ATTEMPTS} times. Lower `rate`.", self.describe(exchange)
@@ -173,7 +174,7 @@ class Sender:
         if time.monotonic() >= self._paused_until:
             self._progress(f"the provider answered {exchange.status}: pausing for {pause:g} s")
         self._paused_until = max(self._paused_until, time.monotonic() + pause)
-        self.pauses += 1
+        self.pauses.append((time.time(), time.time() + pause))
         return exchange.status == 429
 
 

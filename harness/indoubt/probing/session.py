@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import math
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from indoubt.config.probe import Request
 from indoubt.errors import Inconclusive
 from indoubt.probing.effects import Effects
 from indoubt.probing.listing import require_accepted
+from indoubt.probing.results import in_words
 from indoubt.probing.sender import Exchange, Progress, Sender
 from indoubt.probing.target import Target
 from indoubt.probing.values import Path, SmallValues, id_paths, leaf_at, leaves
@@ -44,6 +46,9 @@ class Session:
         self.replies_differ = False
         self.repeat_status = 0  # what a repeat gets while its key is certainly kept
         self.key_life = self.spec.claims.window or math.inf  # a second effect after this long proves nothing
+        self.alone = asyncio.Lock()  # for trials that are made again after a pause
+        self.watched = 0.0  # from the last reuse of a key to the last count
+        self._reused_at = self._counted_at = 0.0
         self._actions: list[Action] = []
         self._owners: dict[str, Action | None] = {}  # by object, the action whose reply first named it
         self._counts: Counter[str] = Counter()
@@ -141,10 +146,20 @@ class Session:
         if effects.lag[0] > 0 or polls > 1:  # a list that lags need not fill in order
             await asyncio.sleep(max(effects.lag[1], 0.1))
             await self._recount(effects)
-        async for _ in effects.polls(min(effects.step.patience, 1 + 3 * effects.lag[1]), "every effect"):
-            if all(self.count(action) is not None for action in self._actions):
-                return
+        await self._await_known_effects(effects)
+
+    async def count_late_effects(self) -> None:
+        """A provider may replay the reply and still act, later, from a queue that no sentinel goes through."""
+        if not (effects := self.effects):
+            return
+        lag = effects.lag[1] if effects.lag[0] else 0.0
+        due = self._reused_at + self.target.watch + lag
+        if self._counted_at < due:
+            self.progress(f"watching for late effects for {in_words(self.target.watch)}")
+            await asyncio.sleep(due - time.time())
             await self._recount(effects)
+            await self._await_known_effects(effects)
+        self.watched = max(self.target.watch, math.floor((self._counted_at - lag - self._reused_at) * 10) / 10)
 
     def count(self, action: Action) -> int | None:
         """Its effects at the last `settle`. With no list, the objects that replies named: there may be more."""
@@ -158,8 +173,30 @@ class Session:
 
     def outlived(self, *actions: Action) -> bool:
         """Whether their key may have expired between their requests."""
-        exchanges = [exchange for action in actions for exchange in action.exchanges]
-        return max(one.answered for one in exchanges) - min(one.sent for one in exchanges) > self.key_life
+        return self.may_expire_between(*(exchange for action in actions for exchange in action.exchanges))
+
+    def may_expire_between(self, *exchanges: Exchange) -> bool:
+        began, ended = min(one.sent for one in exchanges), max(one.answered for one in exchanges)
+        if self.spec.claims.window:
+            return ended - began > self.key_life
+        # Nobody said that a key outlasts a pause, so that takes another key which was kept for as long.
+        paused = any(start < ended and began < end for start, end in self.sender.pauses)
+        return paused and ended - began > self.longest_kept
+
+    @property
+    def longest_kept(self) -> float:
+        """The greatest age at which a repeat was replayed and had no effect."""
+        ages = (
+            repeat.sent - action.exchanges[0].answered
+            for action in self._actions
+            if len(action.exchanges) > 1 and action.exchanges[0].accepted and self.count(action) == 1
+            for repeat in action.exchanges[1:2]  # a replay may extend a key's life
+            if self.as_a_repeat(repeat)
+        )
+        return max([0.0, *ages])
+
+    def as_a_repeat(self, reply: Exchange) -> bool:
+        return reply.accepted or (reply.refused and reply.status == self.repeat_status)
 
     def evidence(self, *actions: Action) -> list[str]:
         lines: list[str] = []
@@ -176,7 +213,14 @@ class Session:
         await self.aside(self.spec.create, values := self.values.fresh())
         return values
 
+    async def _await_known_effects(self, effects: Effects) -> None:
+        async for _ in effects.polls(min(effects.step.patience, 1 + 3 * effects.lag[1]), "every effect"):
+            if all(self.count(action) is not None for action in self._actions):
+                return
+            await self._recount(effects)
+
     async def _recount(self, effects: Effects) -> None:
+        self._counted_at = time.time()
         self._counts = await effects.count(action.values for action in self._actions if action.exchanges)
 
     async def _before(self, action: Action) -> None:
@@ -185,5 +229,7 @@ class Session:
 
     def _record(self, action: Action, exchanges: list[Exchange]) -> None:
         action.exchanges += exchanges
+        if len(action.exchanges) > 1 or not action.owed:
+            self._reused_at = time.time()
         for made in filter(None, map(self.object_of, exchanges)):
             self._owners.setdefault(made, action)

@@ -44,11 +44,19 @@ def lines_of(result: ProbeResult, *, all_evidence: bool = False) -> Iterator[Sty
     yield []
     if not result.effects_counted:
         yield [("With no `effects` step, only replies were compared. A replayed reply can hide a second effect.", "")]
+    if result.watched is not None:
+        watched = f"Effects were watched for {in_words(result.watched)} after the last repeat."
+        yield [(f"{watched} A later duplicate is not seen: `watch` in [probe] waits longer.", "")]
     if result.next_due:
         claim = result.claimed["window"]
         due = f"{datetime.fromtimestamp(result.next_due, UTC):%Y-%m-%d %H:%M:%S} UTC"
         ages = f"{in_words(NEAR_ENOUGH * claim)} to {in_words(claim)}"
-        yield [(f"The next key is due at {due}. For the window to hold, one run must find a key {ages} old.", "")]
+        aim = f"For the window to hold, one run must find a key {ages} old."
+        if claims["window"] is Standing.BROKEN:
+            aim = "The window stays broken; later runs only narrow down its length."
+        elif not result.effects_counted:
+            aim = "Later runs can break the window; it cannot hold without an `effects` step."
+        yield [(f"The next key is due at {due}. {aim}", "")]
     counts = Counter(claims.values())
     summary = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
     yield [(f"Claims: {summary or 'none stated'}.", "bold")]

@@ -23,6 +23,7 @@ from indoubt.probing import safety
 from indoubt.probing.values import MARKS, OF_AN_ACTION
 
 _REMOTE_RATE, _LOOPBACK_RATE = 10.0, 2000.0
+_REMOTE_WATCH, _LOOPBACK_WATCH = 30.0, 1.0
 _CLOCK_SKEW = 600
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
 
@@ -56,6 +57,12 @@ class Target:
         """Requests a second."""
         usual = recipes().get(self.spec.profile or "", {}).get("remote_rate", _REMOTE_RATE)
         return self.spec.rate or (usual if self.remote_hosts else _LOOPBACK_RATE)
+
+    @property
+    def watch(self) -> float:
+        """Seconds from the last reuse of a key to the last count."""
+        usual = _REMOTE_WATCH if self.remote_hosts else _LOOPBACK_WATCH
+        return usual if self.spec.watch is None else self.spec.watch
 
     @cached_property
     def secrets(self) -> Secrets:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from indoubt.probing.bracket import Bracket, bracket_of
 from indoubt.probing.results import Measured, Measurement, Standing, in_words
-from indoubt.probing.sender import Exchange
 from indoubt.probing.session import Action, Session
 from indoubt.probing.state import Fate, Planted, State, Tried
 
@@ -30,7 +29,7 @@ class Window:
         self._horizon = horizon
         self._uncounted: list[tuple[Planted, Action]] = []
         self._this_run: dict[str, Action] = {}  # by key
-        self._evidence: dict[int, list[str]] = {}  # by the id of a Tried
+        self._counted: list[tuple[Tried, Action]] = []
         self._renewed: Action | None = None
         self._over = asyncio.Event()  # replies have shown the end, so older keys need not be waited for
         session.values.reserved |= {int(key.values["amount"]) for key in state.planted}
@@ -91,6 +90,8 @@ class Window:
 
     def count(self) -> None:
         """After effects have been counted."""
+        for tried, action in self._counted:
+            tried.fate = self._fate(action) or tried.fate  # an effect may have come late
         for key, action in self._uncounted:
             reply = action.exchanges[-1]
             if fate := self._fate(action):
@@ -98,7 +99,7 @@ class Window:
                 self._state.tried.append(
                     tried := Tried(least=least, age=age, most=most, fate=fate, status=reply.status)
                 )
-                self._evidence[id(tried)] = self._session.evidence(action)
+                self._counted.append((tried, action))
         self._uncounted = []
         bracket = self.bracket
         wanted = [] if bracket.settled or not self._file else bracket.ages_to_try()
@@ -116,10 +117,11 @@ class Window:
         said = ", ".join(words) or "no age has been tried"
         if not self._file and self._horizon < self._claim and not gone:
             said += "; older keys need --resume FILE, or --wait"
+        told = {id(tried): self._session.evidence(action) for tried, action in self._counted}
         evidence = [
             line
             for one in filter(None, (kept, gone))
-            for line in [f"at {in_words(one.age)}: {one.fate}, with {one.status}", *self._evidence.get(id(one), [])]
+            for line in [f"at {in_words(one.age)}: {one.fate}, with {one.status}", *told.get(id(one), [])]
         ]
         standing = bracket.standing if counted or bracket.standing is Standing.BROKEN else Standing.UNVERIFIED
         value = {"at_least": bracket.at_least if counted else 0.0, "at_most": bracket.at_most}
@@ -128,6 +130,14 @@ class Window:
             said = f"an expired key is {gone.fate}, with {gone.status}"
             measured["after_window"] = Measurement(gone.fate, said, details={"status": gone.status})
             measured["replay_renews"] = self._renewal(kept, gone)
+        elif self._session.spec.claims.replay_renews is not None:
+            if gone:
+                why = "no key was seen to be kept, so none could be renewed"
+            elif bracket.standing is Standing.HOLDS:
+                why = "no key expired, so a renewal could not show; claim a `window` as long as keys really last"
+            else:
+                why = "no key has expired yet; one run must stay past the end of the window, with --wait"
+            measured["replay_renews"] = Measurement(None, why)
         return measured
 
     def _renewal(self, kept: Tried, gone: Tried) -> Measurement:
@@ -135,13 +145,13 @@ class Window:
         if action and len(action.exchanges) > 2 and all(reply.decided for reply in action.exchanges):
             first, *repeats = action.exchanges
             count, age = session.count(action), repeats[-1].sent - first.answered
-            if count == 1 and all(map(self._as_a_repeat, repeats)):
+            if count == 1 and all(map(session.as_a_repeat, repeats)):
                 if age > gone.most:
                     said = f"a key in constant use was still kept at {in_words(age)}"
                     return Measurement(True, said, session.evidence(action), bool(session.effects))
             elif count and all(b.answered - a.sent < kept.least for a, b in pairwise(action.exchanges)):
                 return Measurement(False, "a key in constant use expired all the same", session.evidence(action))
-        return Measurement(None, "no key was kept in use past the end of the window")
+        return Measurement(None, "no key was kept in use past the end of the window; one run must span it, with --wait")
 
     def _fate(self, action: Action) -> Fate | None:
         count, reply = self._session.count(action), action.exchanges[-1]
@@ -149,10 +159,7 @@ class Window:
             return None
         if count > action.owed:  # the first effect of an earlier run's key is not a new one
             return "executed"
-        return "kept" if self._as_a_repeat(reply) else "rejected" if reply.refused else None
-
-    def _as_a_repeat(self, reply: Exchange) -> bool:
-        return reply.accepted or (reply.refused and reply.status == self._session.repeat_status)
+        return "kept" if self._session.as_a_repeat(reply) else "rejected" if reply.refused else None
 
     async def _try(self, key: Planted) -> None:
         if not await self._reaches(key.sent + key.age):
