@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from indoubt.interruption import RunInterrupted as RunInterrupted
     from indoubt.api import run as run
     from indoubt.api import run_command as run_command
     from indoubt.bench.live import Live as Live
@@ -87,6 +88,7 @@ _NAMES_BY_MODULE = {
     "exploring.search": "Exploration",
     "probing.api": "probe",
     "probing.results": "ProbeResult",
+    "interruption": "RunInterrupted",
     "history.events": "Acted Asked Called CalledBack Expected Fate Interrupted Replied Routed Turn",
     "history.log": "only",
     "judge.books": "Books",
