@@ -116,7 +116,7 @@ FAULTS = [
     fault("the providers' clocks stand still", "runner/stepping", "provider.clock.advance(left)", "pass",
           KINDS, "never_asks and trusts_key_for_ever"),
     fault("the instance is not paused", "runner/stepping", "async with self._stage.pause.use():", "if True:",
-          CASHIERS, "last_write_wins"),
+          "catalogue/test_cashiers.py", "paused_instance"),
     fault("the caller never hangs up", "runner/stepping", "HANG_UP if hang_up else STEP_LIMIT", "STEP_LIMIT",
           CASHIERS, "saves_for_listeners"),
     fault("the store stays reachable", "runner/store_switch", "await stage.switch_store(name, reachable)", "pass",
