@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from indoubt.interruption import RunInterrupted as RunInterrupted
     from indoubt.api import run as run
     from indoubt.api import run_command as run_command
     from indoubt.bench.live import Live as Live
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from indoubt.history.events import Routed as Routed
     from indoubt.history.events import Turn as Turn
     from indoubt.history.log import only as only
+    from indoubt.interruption import RunInterrupted as RunInterrupted
     from indoubt.judge.books import Books as Books
     from indoubt.judge.common import duplicate as duplicate
     from indoubt.judge.common import false_claim as false_claim
