@@ -7,13 +7,16 @@ GO_EXAMPLE := examples/stripe-go/build/renewals
 JAVA_EXAMPLE := examples/stripe-java/target/.built
 NODE_MODULES := examples/stripe-node/node_modules/.installed
 
-.PHONY: demo test dependencies lint constraints clean
+.PHONY: demo test test-all dependencies lint constraints clean
 
 demo: $(VENV)/.runtime
 	@$(VENV)/bin/indoubt demo
 
 # Most tests wait on a service, so there are more workers than cores.
 test: $(VENV)/.dev dependencies
+	$(VENV)/bin/pytest -n 5 --sample
+
+test-all: $(VENV)/.dev dependencies
 	$(VENV)/bin/pytest -n 5
 
 # Fetched ahead, as the gate refuses a registry during a run. Tests whose toolchain is absent or too old are skipped.

@@ -4,12 +4,26 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from programs import REFERENCE_SYSTEMS, require_example, require_program
+from sampling import left_out
 
 # The examples start `python`, which must be the one that has their dependencies.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 collect_ignore = [f"examples/{name}" for name in REFERENCE_SYSTEMS]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="of the slow tables of like cases, run only some rows")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        config.hook.pytest_deselected(items=(unwanted := list(left_out(items))))
+        items[:] = [item for item in items if item not in unwanted]
 
 
 def pytest_configure(config):

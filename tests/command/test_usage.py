@@ -26,7 +26,7 @@ def test_the_reports_of_the_flawed_example_and_its_repeat_command(tmp_path):
     assert 'The email ("Invoice 1041" to ann@example.com) went through twice' in done.stdout
 
     saved = (tmp_path / "json").read_text()
-    assert headline(from_json(saved)) == "8 experiments on the command: 2 failed"
+    assert headline(from_json(saved)) == "10 experiments on the command: 2 failed"
     assert len(ElementTree.parse(tmp_path / "junit").findall("*/*/failure[@type='duplicate']")) == 2
     page = (tmp_path / "html").read_text()
     assert "the provider never got it" in page

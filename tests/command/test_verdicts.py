@@ -52,9 +52,9 @@ def test_a_habit(work, habits, when_killed, with_no_reply):
 def test_every_effect_of_every_provider_is_struck_in_both_worlds():
     run = job(f"a=500,{ANN},b=500", "key")
     assert [(one.scenario, one.subject, one.verdict, one.experiments) for one in run.results] == [
-        (scenario, subject, "pass", count)
-        for scenario in (KILL, LOSE)
-        for subject, count in [("stripe-charge", 4), ("resend-email", 2)]
+        (scenario, subject, "pass", calls * experiments)
+        for scenario, experiments in [(KILL, 2), (LOSE, 3)]
+        for subject, calls in [("stripe-charge", 2), ("resend-email", 1)]
     ]
     assert overlapped(run)
 

@@ -28,6 +28,12 @@ def test_transcribe():
     assert passed(run(TRANSCRIBE)) >= {*FIVE, "lost-ack", "stable-keys", "known-stays-known", "outage", "saved-reply"}
 
 
+def test_transcribe_keeps_its_main_guarantees():
+    require_program("strace")
+    chosen = {"crash-before-ack", "retry-unknown", "resolve-unknown", "saved-reply"}
+    assert passed(run(TRANSCRIBE, only=chosen)) == chosen
+
+
 def test_one_command_starts_the_stores_and_an_installed_pack_is_found(stores, tmp_path):
     (metadata := tmp_path / "indoubt_budget_pack-0.1.0.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: indoubt-budget-pack\nVersion: 0.1.0\n")

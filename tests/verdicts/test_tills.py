@@ -25,9 +25,9 @@ def test_shared(till, tmp_path):
     assert run.exit_status == 1
 
 
-@each((CORRECT + FLAWED)[::5])
+@each(CORRECT + FLAWED)
 def test_isolated(till, tmp_path):
-    """A sample, and a flawed till runs only what it must fail; benchmarks/equal_verdicts.py runs the rest too."""
+    """A flawed till runs only what it must fail; benchmarks/equal_verdicts.py runs the rest too."""
     run = indoubt.run(till.config(tmp_path), only=list(till.fails), isolate=True)
     assert non_passes(run) == dict.fromkeys(till.fails, "fail"), explain(run)
     assert_caught(run, till)
