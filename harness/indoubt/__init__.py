@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from indoubt.api import run as run
-    from indoubt.api import run_command as run_command
     from indoubt.bench.live import Live as Live
     from indoubt.bench.live import LiveAction as LiveAction
     from indoubt.bench.live import live as live
     from indoubt.bench.live import scratch_folder as scratch_folder
+    from indoubt.command.api import run_command as run_command
     from indoubt.config.config import Config as Config
     from indoubt.config.durations import parse_duration as parse_duration
     from indoubt.config.load import load_config as load_config
@@ -76,7 +76,8 @@ if TYPE_CHECKING:
     from indoubt.vocabulary import World as World
 
 _NAMES_BY_MODULE = {
-    "api": "run_command run",
+    "api": "run",
+    "command.api": "run_command",
     "bench.live": "Live LiveAction live scratch_folder",
     "config.config": "Config",
     "config.durations": "parse_duration",

@@ -9,6 +9,8 @@ from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, TypeVar
 
+from indoubt.judge.results import Run
+
 T_co = TypeVar("T_co", covariant=True)
 
 _ECHO = 0.5  # `timeout` and other wrappers deliver one interrupt twice: to the process, and to its group
@@ -85,3 +87,10 @@ async def _finish(work: Work[T_co], keep: Callable[[T_co], None]) -> None:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
         raise
+
+
+def returned(finished: Run, interrupted: bool) -> Run:
+    finished.interrupted = interrupted
+    if interrupted:
+        raise RunInterrupted(finished)
+    return finished

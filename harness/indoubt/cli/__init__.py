@@ -1,7 +1,9 @@
 """The `indoubt` command. A command imports what it needs only once it runs, so `--help` is instant."""
 
 import argparse
+import atexit
 import errno
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ from importlib.metadata import entry_points, version
 from indoubt.cli import explore, init, listing, probe, replay, report, run, serve
 from indoubt.errors import ConfigError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _EXIT_STATUSES = (
     "exit status: 0 nothing failed, 1 a finding, 2 bad usage or config, "
     "3 something inconclusive, a required scenario skipped, or every scenario skipped"
@@ -17,6 +20,9 @@ _EXIT_STATUSES = (
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # A run keeps nearly all that it imports or records, so collections find little, and the one at exit nothing.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="indoubt",
         description="Find out what a service does when it sent a charge or an email "
