@@ -36,7 +36,7 @@ def test_the_reports_of_the_flawed_example_and_its_repeat_command(tmp_path):
     assert shlex.split(repeat)[-len(command) :] == command
     again = subprocess.run(repeat, shell=True, cwd=EXAMPLES, capture_output=True, text=True, timeout=120)
     assert again.returncode == 1
-    assert "4 experiments on the command: 1 failed" in again.stdout
+    assert "6 experiments on the command: 1 failed" in again.stdout
 
 
 def test_the_corrected_example_passes():

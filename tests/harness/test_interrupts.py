@@ -50,8 +50,12 @@ def interrupted(work, at):
         if at in message:
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(RunInterrupted) as raised:
-        work(progress)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        with pytest.raises(RunInterrupted) as raised:
+            work(progress)
+    finally:
+        signal.signal(signal.SIGINT, before)
     return raised.value.outcome
 
 
