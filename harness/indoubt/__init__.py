@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from indoubt.scenario import Scenario as Scenario
     from indoubt.scenario import Subject as Subject
     from indoubt.vocabulary import FIVE_CHECKS as FIVE_CHECKS
+    from indoubt.vocabulary import RETRY_ONLINE as RETRY_ONLINE
     from indoubt.vocabulary import Answer as Answer
     from indoubt.vocabulary import Damage as Damage
     from indoubt.vocabulary import Policy as Policy
@@ -101,7 +102,7 @@ _NAMES_BY_MODULE = {
     "runner.action": "Action Line",
     "scenario": "ANSWERS CLOCK COMMITS KEY KILL RESOLVE STATUS TIMEOUT TOXIPROXY WEBHOOK "
     "MOVED_CLOCK Need Phase Scenario Subject",
-    "vocabulary": "FIVE_CHECKS Answer Damage Policy Resolution Trouble Verdict World",
+    "vocabulary": "RETRY_ONLINE FIVE_CHECKS Answer Damage Policy Resolution Trouble Verdict World",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -94,6 +94,7 @@ class Verdict(StrEnum):
     SKIPPED = "skipped"
 
 
+RETRY_ONLINE = "provider reachable"  # labels the retry by which an action in doubt is judged
 FIVE_CHECKS = ("crash-before-ack", "retry-unknown", "same-key-same-payload", "same-key-new-payload", "resolve-unknown")
 COMMAND = "command"  # the kind of subject under `indoubt run -- COMMAND`
 COMMAND_CHECKS = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt import (
+    RETRY_ONLINE,
     Action,
     Answer,
     Called,
@@ -20,7 +21,7 @@ from indoubt import (
     require_quiet,
 )
 
-ONLINE, WORKED = "provider reachable", "once the worker has had the retry"
+ONLINE, WORKED = RETRY_ONLINE, "once the worker has had the retry"
 _NOT_SENT_AGAIN = "An unknown that never arrived was not sent again, so `no-omissions` rests on an operator."
 _REFUSE_DISTINCTLY = (
     "Refuse a retry of an unknown with an error of its own, one that tells the caller not to try again."

@@ -13,7 +13,7 @@ from indoubt.runner.action import Action, Line
 from indoubt.runner.actor import Actor
 from indoubt.runner.round import Need
 from indoubt.scenario import unmet
-from indoubt.vocabulary import Answer, Resolution, Trouble, World
+from indoubt.vocabulary import RETRY_ONLINE, Answer, Resolution, Trouble, World
 
 COMPANION = "companion"  # the scenario of a schedule's further actions; their case is the first one's number
 
@@ -22,7 +22,6 @@ class Player:
     """For `async with Player(action) as player:`. A `send` is the `submit`, and from then on a `retry`."""
 
     # Labels, for checks.
-    ONLINE = "provider reachable"
     CHANGED = "with a changed payload"
     AGED = "when its key has expired"
 
@@ -212,9 +211,9 @@ class Player:
         if board.cut_off or self._actor.number in board.faults:
             await self._action.retry()
             return
-        if (await self._action.retry(self.ONLINE)).answer in (Answer.SILENT, Answer.KEY_CONFLICT):
+        if (await self._action.retry(RETRY_ONLINE)).answer in (Answer.SILENT, Answer.KEY_CONFLICT):
             await self._action.quiet()  # for a breaker to close, or a lease to lapse
-            await self._action.retry(self.ONLINE)
+            await self._action.retry(RETRY_ONLINE)
         await self._settle()
 
     async def _settle(self) -> None:

@@ -38,9 +38,12 @@ class Dispatch:
         recipient = str(self.actor.values["email"]).lower() if effect.recipient == OWN_ADDRESS else effect.recipient
         return recipient is None or set(recipient.split(", ")) <= set(call.reading.recipients)
 
+    @property
+    def _step(self) -> str:
+        return "consume" if self.actor.subject.kind == "grants" else "submit"
+
     def start(self) -> None:
-        step = "consume" if self.actor.subject.kind == "grants" else "submit"
-        self._task = asyncio.create_task(self.actor.perform(step, self._label, queue=False))
+        self._task = asyncio.create_task(self.actor.perform(self._step, self._label, queue=False))
 
     async def start_into(self, fault: Fault, has_landed: Callable[[], bool]) -> None:
         """Returns once the fault has landed."""

@@ -1,14 +1,13 @@
 """A `retry` that is left running while the gate does something to its call."""
 
-import asyncio
-
 from indoubt.runner.dispatch import Dispatch
 from indoubt.vocabulary import Answer
 
 
 class Resend(Dispatch):
-    def start(self) -> None:
-        self._task = asyncio.create_task(self.actor.perform("retry", self._label, queue=False))
+    @property
+    def _step(self) -> str:
+        return "retry"
 
     @property
     def failed(self) -> bool:

@@ -46,8 +46,12 @@ async def control_resource(stage: Stage, subject: Subject) -> None:
                 f"request: {after.asked.request}\nreply:   {after.reply.text}",
             )
     if provider := subject.table.provider:
-        await actor.wait_for(lambda: any(effect.provider == provider for effect in actor.effects))
-        if not any(effect.provider == provider for effect in actor.effects):
+
+        def has_acted() -> bool:
+            return any(effect.provider == provider for effect in actor.effects)
+
+        await actor.wait_for(has_acted)
+        if not has_acted():
             raise Inconclusive(
                 f"A clean use was answered `applied`, but nothing happened at {provider} (`{key}.provider`)."
             )
