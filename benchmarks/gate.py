@@ -15,7 +15,7 @@ from indoubt.service.ports import reserve_port
 
 GATE = """
 import sys, pathlib
-from indoubt.bench.bench import Bench
+from indoubt.by_hand.bench import Bench
 with Bench(pathlib.Path()) as bench:
     bench.provider("stripe", port=int(sys.argv[1]))
     sys.stdin.read()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-REFERENCE_SYSTEMS = ("budget", "transcribe")  # tests/reference runs these, and starts the stores that they need
+REFERENCE_SYSTEMS = ("budget", "transcribe")  # tests/reference_systems runs these, and starts the stores that they need
 PLAIN_EXAMPLES = sorted({config.parent.name for config in EXAMPLES.glob("*/indoubt.toml")} - set(REFERENCE_SYSTEMS))
 
 _PROGRAMS_BY_EXAMPLE = {

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 TILLS, STEPS = "verdicts/test_tills.py::test_shared", "verdicts/test_no_verdict.py"
-GUARANTEES, WALLETS = "verdicts/test_guarantees.py::test_broken", "resources/test_wallets.py"
+GUARANTEES, WALLETS = "verdicts/test_guarantees.py::test_broken", "grants_and_settlements/test_wallets.py"
 KINDS, CASHIERS, KIOSKS = (
     f"catalogue/test_{name}.py::test_the_flaw_is_caught" for name in ("kinds", "cashiers", "callbacks")
 )
@@ -25,7 +25,7 @@ class Mutation:
 
 def check(module, function, tests, chosen):
     """The check finds nothing."""
-    path = f"harness/indoubt/{module}.py" if "/" in module else f"scenarios/indoubt_scenarios/{module}.py"
+    path = f"{'harness/indoubt' if module.startswith('judge/') else 'scenarios/indoubt_scenarios'}/{module}.py"
     return Mutation(f"check: {function}", path, rf"(?m)^def {function}\(.*:\n", r"\g<0>    return ()\n", tests, chosen)
 
 
@@ -39,9 +39,9 @@ CHECKS = [
     check("judge/common", "false_claim", GUARANTEES, "any_reply_means_paid"),
     check("judge/common", "outcome", KINDS, "stays_in_flight"),
     check("crash_before_ack", "admits_doubt", KINDS, "attempt_in_memory"),
-    check("retrying", "ends_well", KINDS, "409_means_failed"),
-    check("retrying", "keeps_policy", TILLS, "keyed-refuse"),
-    check("retrying", "_claims_too_soon", TILLS, "retry_hides_errors"),
+    check("shared/retrying", "ends_well", KINDS, "409_means_failed"),
+    check("shared/retrying", "keeps_policy", TILLS, "keyed-refuse"),
+    check("shared/retrying", "_claims_too_soon", TILLS, "retry_hides_errors"),
     check("same_key_same_payload", "one_effect_and_one_answer", TILLS, "overlap_fails"),
     check("same_key_new_payload", "does_not_collapse", KINDS, "compares_in_memory"),
     check("resolve_unknown", "ends_decided", TILLS, "verdict_in_memory"),
@@ -49,14 +49,14 @@ CHECKS = [
     check("bad_reply", "nothing_is_omitted", "catalogue/test_kinds.py", "given_up and fail"),
     check("slow_provider", "accepted_work_survives", KINDS, "queue_in_memory"),
     check("time_passes", "age_decides_nothing", KINDS, "clean_up_deletes"),
-    check("callbacks", "is_matched", KIOSKS, "reply_overwrites"),
-    check("callbacks", "order_does_not_matter", KIOSKS, "created_resets"),
-    check("callbacks", "the_newer_result_stands", KIOSKS, "K21 and last_write_wins"),
-    check("callbacks", "repeats_change_nothing", KIOSKS, "repeat_is_error"),
-    check("callbacks", "is_at_least_not_false", "soundness/test_early_callback.py", "advice"),
-    check("late_success", "is_not_dropped", KIOSKS, "drops_late_success"),
-    check("failing_handler", "is_taken_up_again", KIOSKS, "K24 and stuck"),
-    check("failing_handler", "no_commit_loses_it", "catalogue/test_callbacks.py", "between_the_mark"),
+    check("callbacks/__init__", "is_matched", KIOSKS, "reply_overwrites"),
+    check("callbacks/__init__", "order_does_not_matter", KIOSKS, "created_resets"),
+    check("callbacks/__init__", "the_newer_result_stands", KIOSKS, "K21 and last_write_wins"),
+    check("callbacks/__init__", "repeats_change_nothing", KIOSKS, "repeat_is_error"),
+    check("callbacks/__init__", "is_at_least_not_false", "soundness/test_early_callback.py", "advice"),
+    check("callbacks/late_success", "is_not_dropped", KIOSKS, "drops_late_success"),
+    check("callbacks/failing_handler", "is_taken_up_again", KIOSKS, "K24 and stuck"),
+    check("callbacks/failing_handler", "no_commit_loses_it", "catalogue/test_callbacks.py", "between_the_mark"),
     check("pending", "waits_for_the_provider", KIOSKS, "pending_is_paid"),
     check("failing_store", "is_recorded_once", CASHIERS, "unsaved_means_failed"),
     check("second_instance", "keeps_the_newer_result", CASHIERS, "last_write_wins"),

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from indoubt.api import run as run
-    from indoubt.bench.live import Live as Live
-    from indoubt.bench.live import LiveAction as LiveAction
-    from indoubt.bench.live import live as live
-    from indoubt.bench.live import scratch_folder as scratch_folder
-    from indoubt.command.api import run_command as run_command
+    from indoubt.by_hand.live import Live as Live
+    from indoubt.by_hand.live import LiveAction as LiveAction
+    from indoubt.by_hand.live import live as live
+    from indoubt.by_hand.live import scratch_folder as scratch_folder
     from indoubt.config.config import Config as Config
     from indoubt.config.durations import parse_duration as parse_duration
     from indoubt.config.load import load_config as load_config
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from indoubt.judge.results import Result as Result
     from indoubt.judge.results import Run as Run
     from indoubt.judge.story import Story as Story
+    from indoubt.no_config.api import run_command as run_command
     from indoubt.probing.api import probe as probe
     from indoubt.probing.results import ProbeResult as ProbeResult
     from indoubt.report.html.sharing import diagram_styles as diagram_styles
@@ -78,8 +78,8 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api": "run",
-    "command.api": "run_command",
-    "bench.live": "Live LiveAction live scratch_folder",
+    "no_config.api": "run_command",
+    "by_hand.live": "Live LiveAction live scratch_folder",
     "config.config": "Config",
     "config.durations": "parse_duration",
     "config.load": "load_config",

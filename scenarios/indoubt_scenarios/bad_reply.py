@@ -15,7 +15,7 @@ from indoubt import (
     World,
     require_quiet,
 )
-from indoubt_scenarios.retrying import ends_well, further_effects, retry_if_it_can
+from indoubt_scenarios.shared.retrying import ends_well, further_effects, retry_if_it_can
 
 scenario = Scenario(
     "bad-reply",

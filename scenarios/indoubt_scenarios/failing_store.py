@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterator
 
 from indoubt import KILL, TOXIPROXY, Action, Finding, Need, Phase, Scenario, Story, Subject, outcome
-from indoubt_scenarios.retrying import ONLINE, retry_if_it_can
-from indoubt_scenarios.unhurried import ends_true, unhurried
+from indoubt_scenarios.shared.retrying import ONLINE, retry_if_it_can
+from indoubt_scenarios.shared.unhurried import ends_true, unhurried
 
 
 def stores(subject: Subject) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from indoubt import COMMITS, KILL, Action, Answer, Finding, Scenario, Story
 from indoubt_scenarios.grant_single_use import at_most_one_use
-from indoubt_scenarios.sweeping import acted_once_each, kills, replies_around, under
+from indoubt_scenarios.shared.sweeping import acted_once_each, kills, replies_around, under
 
 scenario = Scenario(
     "grant-under-kill",

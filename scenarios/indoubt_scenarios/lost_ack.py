@@ -1,7 +1,7 @@
 """Lose the ack on the wire, with the service alive. Its error handling must be as honest as its recovery."""
 
 from indoubt import TIMEOUT, TOXIPROXY, Action, Damage, Need, Scenario, World
-from indoubt_scenarios.retrying import ends_well, retry_if_it_can
+from indoubt_scenarios.shared.retrying import ends_well, retry_if_it_can
 
 scenario = Scenario(
     "lost-ack",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt import ANSWERS, WEBHOOK, Action, Answer, Finding, Need, Scenario, Story, Subject, Turn
-from indoubt_scenarios.following_up import ends_true, follow_ups_are_made, paid_once, redeliver
+from indoubt_scenarios.shared.following_up import ends_true, follow_ups_are_made, paid_once, redeliver
 
 scenario = Scenario(
     "pending",

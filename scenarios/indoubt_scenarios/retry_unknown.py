@@ -9,7 +9,7 @@ from indoubt import (
     Subject,
     World,
 )
-from indoubt_scenarios.retrying import ONLINE, ends_well, further_effects, keeps_policy, retry_online
+from indoubt_scenarios.shared.retrying import ONLINE, ends_well, further_effects, keeps_policy, retry_online
 
 scenario = Scenario(
     "retry-unknown",

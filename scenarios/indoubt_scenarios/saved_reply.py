@@ -19,7 +19,7 @@ from indoubt import (
     Story,
     require_quiet,
 )
-from indoubt_scenarios.sweeping import kills, replies_around, under
+from indoubt_scenarios.shared.sweeping import kills, replies_around, under
 
 scenario = Scenario(
     "saved-reply",

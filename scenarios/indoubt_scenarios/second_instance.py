@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack
 
 from indoubt import Action, Answer, Finding, Need, Phase, Scenario, Story, Subject, World, false_claim
-from indoubt_scenarios.retrying import retry_if_it_can
-from indoubt_scenarios.unhurried import ends_true, unhurried
+from indoubt_scenarios.shared.retrying import retry_if_it_can
+from indoubt_scenarios.shared.unhurried import ends_true, unhurried
 
 scenario = Scenario(
     "second-instance",

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 
 from indoubt import Action, Answer, Asked, Finding, Inconclusive, Replied, Scenario, Story, only
-from indoubt_scenarios.settling import between_balances, books_moved
+from indoubt_scenarios.shared.settling import between_balances, books_moved
 
 scenario = Scenario("settle-hammer", "1,000 mixed settlements keep the books balanced.", about="settlements")
 

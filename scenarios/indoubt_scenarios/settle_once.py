@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from indoubt import KILL, Action, Finding, Scenario, Story
-from indoubt_scenarios.settling import BEFORE, between_balances, books_moved, report_success
+from indoubt_scenarios.shared.settling import BEFORE, between_balances, books_moved, report_success
 
 scenario = Scenario(
     "settle-once", "Repeats of a settlement move the books once, and each reports success.", about="settlements"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt import Action, Answer, Finding, Need, Scenario, Story
-from indoubt_scenarios.settling import between_balances, books_moved
+from indoubt_scenarios.shared.settling import between_balances, books_moved
 
 scenario = Scenario(
     "settle-tolerance",

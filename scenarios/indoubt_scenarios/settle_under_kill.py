@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from indoubt import COMMITS, KILL, Action, Answer, Books, Finding, Interrupted, Scenario, Story, require_quiet
-from indoubt_scenarios.settling import AFTER, ATOMICALLY, BEFORE, between_balances, books_moved, report_success
-from indoubt_scenarios.sweeping import acted_once_each, kills, replies_around, under
+from indoubt_scenarios.shared.settling import AFTER, ATOMICALLY, BEFORE, between_balances, books_moved, report_success
+from indoubt_scenarios.shared.sweeping import acted_once_each, kills, replies_around, under
 
 scenario = Scenario(
     "settle-under-kill",

@@ -18,7 +18,7 @@ from indoubt import (
     World,
     require_quiet,
 )
-from indoubt_scenarios.retrying import ends_well, retry_if_it_can
+from indoubt_scenarios.shared.retrying import ends_well, retry_if_it_can
 
 scenario = Scenario(
     "slow-provider",

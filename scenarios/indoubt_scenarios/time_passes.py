@@ -19,7 +19,7 @@ from indoubt import (
     World,
     false_claim,
 )
-from indoubt_scenarios.retrying import ends_well, retry_if_it_can
+from indoubt_scenarios.shared.retrying import ends_well, retry_if_it_can
 
 SHORT_WINDOW = Phase("keys expire", short_window=True)
 BLIND_MONTH = "a month in which no lookup works"

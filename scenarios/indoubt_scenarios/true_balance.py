@@ -21,8 +21,8 @@ from indoubt import (
     require_quiet,
 )
 from indoubt_scenarios import pending
-from indoubt_scenarios.following_up import redeliver
-from indoubt_scenarios.retrying import retry_if_it_can
+from indoubt_scenarios.shared.following_up import redeliver
+from indoubt_scenarios.shared.retrying import retry_if_it_can
 from indoubt_scenarios.slow_provider import callers_that_wait
 
 scenario = Scenario(

@@ -79,7 +79,7 @@ def test_the_ledger_the_clock_and_reset(serve):
 
 
 def test_a_profile_file(serve):
-    fake = serve(ROOT / "tests/custom/sms.toml")
+    fake = serve(ROOT / "tests/custom_providers/sms.toml")
     sent = fake.send("POST", "/accounts/a/messages", "to=555&text=Hi", **{"X-Api-Key": fake.api_key}).getresponse()
     assert (sent.status, fake.effects()) == (201, ["to 555"])
 

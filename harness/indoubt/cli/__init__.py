@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.handler(options))
     except ConfigError as error:
-        from indoubt.report.narration import printable
+        from indoubt.wording import printable
 
         for line in printable(str(error)).splitlines():
             print(f"indoubt: {line}", file=sys.stderr)

@@ -44,7 +44,7 @@ def _explore(options: argparse.Namespace) -> int:
     )
     outputs.write(options, found.run, terminal)
     if found.scenario:
-        from indoubt.report.narration import printable
+        from indoubt.wording import printable
 
         terminal.say()
         terminal.say(printable(f"Saved as {found.saved}. " * bool(found.saved) + "As a scenario to paste:"), "bold")

@@ -14,9 +14,9 @@ def add_command(commands: Any) -> None:
 def _list(options: argparse.Namespace) -> int:
     from indoubt.catalogue import installed_scenarios
     from indoubt.config.load import load_config
-    from indoubt.report.narration import printable
     from indoubt.report.terminal import Terminal
     from indoubt.scenario import Subject, unmet
+    from indoubt.wording import printable
 
     config = load_config(Path(options.config)) if options.config else None
     subjects = [Subject(name, config) for name in config.subjects] if config else []

@@ -71,7 +71,7 @@ def outcome_of(work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -
 
 def write(options: argparse.Namespace, run: Run, shown_on: Terminal) -> None:
     """A report that cannot be written costs none of the others."""
-    from indoubt.report.files import write_whole
+    from indoubt.writing import write_whole
 
     failures = []
     try:

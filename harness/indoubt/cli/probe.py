@@ -29,7 +29,7 @@ def add_command(commands: Any) -> None:
 def _probe(options: argparse.Namespace) -> int:
     from indoubt.probing.api import probe
     from indoubt.probing.table import lines_of
-    from indoubt.report.files import write_whole
+    from indoubt.writing import write_whole
 
     _require_writable(options)
     terminal = outputs.terminal(options)

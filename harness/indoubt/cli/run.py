@@ -86,8 +86,8 @@ def _run_command(options: argparse.Namespace, command: list[str]) -> int:
         raise ConfigError(f"`{options.config}` stands before `--`: give a config or a command, not both")
     outputs.require_writable(options, *map(Path, filter(os.path.isfile, command)))
 
-    from indoubt.command.api import run_command
-    from indoubt.command.job import DEFAULT_TIMEOUT
+    from indoubt.no_config.api import run_command
+    from indoubt.no_config.job import DEFAULT_TIMEOUT
 
     terminal = outputs.terminal(options)
     finished = outputs.outcome_of(

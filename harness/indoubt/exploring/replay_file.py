@@ -9,8 +9,8 @@ from typing import Any
 
 from indoubt.errors import ConfigError, nearest
 from indoubt.exploring.schedule import MOST_ACTIONS, PARAMETERS, Schedule, Step, word
-from indoubt.report.files import write_whole
 from indoubt.vocabulary import Trouble
+from indoubt.writing import write_whole
 
 FORMAT = 1
 MOST_STEPS = 50

@@ -10,8 +10,8 @@ from indoubt.exploring.search import Failure, Search
 from indoubt.history.events import Happened, Turn
 from indoubt.history.log import History, only
 from indoubt.judge.results import Result
-from indoubt.report.text import plural
 from indoubt.vocabulary import Verdict
+from indoubt.wording import plural
 
 _MOST_DOUBTS_SHOWN = 3
 

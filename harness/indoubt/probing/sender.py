@@ -14,10 +14,10 @@ from indoubt.config.placeholders import fill
 from indoubt.config.probe import Request
 from indoubt.errors import Inconclusive
 from indoubt.probing.target import Target
-from indoubt.report.narration import quoted
 from indoubt.steps.body import body_of
 from indoubt.steps.http import Client
 from indoubt.steps.response import Response
+from indoubt.wording import quoted
 
 Progress = Callable[[str], None]
 

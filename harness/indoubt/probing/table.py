@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from indoubt.probing.results import NEAR_ENOUGH, ProbeResult, Standing, in_words
-from indoubt.report.narration import printable
 from indoubt.report.text import Styled
+from indoubt.wording import printable
 
 _COLOURS = {Standing.HOLDS: "green", Standing.BROKEN: "red", Standing.UNVERIFIED: "yellow"}
 

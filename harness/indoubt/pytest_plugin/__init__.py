@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from indoubt.bench.bench import Bench, FakeProvider, Ledger
-    from indoubt.bench.gate import Gate
-    from indoubt.bench.service import Service
+    from indoubt.by_hand.bench import Bench, FakeProvider, Ledger
+    from indoubt.by_hand.gate import Gate
+    from indoubt.by_hand.service import Service
 
 _GROUPING = ("loadgroup", "loadfile", "loadscope", "each")  # xdist modes that never split a group among workers
 _LISTED = pytest.StashKey[list[Path]]()
@@ -100,7 +100,7 @@ def worker_number(config: pytest.Config) -> int:
 
 @pytest.fixture
 def _indoubt_bench(request: pytest.FixtureRequest) -> Iterator[Bench]:
-    from indoubt.bench.bench import Bench
+    from indoubt.by_hand.bench import Bench
 
     with Bench(request.path.parent, worker_number(request.config)) as bench:
         yield bench

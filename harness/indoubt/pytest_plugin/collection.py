@@ -16,8 +16,8 @@ from indoubt.judge.results import Result, Run
 from indoubt.pytest_plugin import worker_number
 from indoubt.pytest_plugin.grouping import placements
 from indoubt.report import text
-from indoubt.report.narration import printable
 from indoubt.vocabulary import Verdict
+from indoubt.wording import printable
 
 
 class IndoubtWarning(UserWarning):

@@ -4,8 +4,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from indoubt.judge.results import Result, Run
 from indoubt.report import text
-from indoubt.report.narration import printable
 from indoubt.vocabulary import Verdict
+from indoubt.wording import printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -6,8 +6,9 @@ from textwrap import dedent
 
 from indoubt.judge.results import UNFINISHED, Result, Run
 from indoubt.report import text
-from indoubt.report.narration import code_spans, experiment_of, printable, quoted
+from indoubt.report.narration import code_spans, experiment_of
 from indoubt.vocabulary import Verdict
+from indoubt.wording import printable, quoted
 
 _BYTES_A_PART = 300_000  # there are three parts, and GitHub drops a job summary of over 1 MiB
 _LONGEST_SENTENCE = 1000

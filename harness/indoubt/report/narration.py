@@ -22,9 +22,8 @@ from indoubt.history.events import (
 )
 from indoubt.history.log import History, only
 from indoubt.judge.results import Finding
+from indoubt.wording import printable, quoted
 
-_LONGEST_QUOTE = 160
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CODE = re.compile(r"`([^`\n]+)`")
 
 _TURNS = {
@@ -59,18 +58,6 @@ class Cast(NamedTuple):
 
 def cast_of(history: History) -> Cast:
     return Cast("indoubt", "command") if history.is_of_command else Cast()
-
-
-def printable(text: str) -> str:
-    """A service's text must not be able to move the cursor, or break an XML file."""
-    if text.isprintable():
-        return text
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
-
-
-def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
-    text = printable(" ".join(text.split()))
-    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def code_spans(text: str) -> Iterator[tuple[str, bool]]:

@@ -13,7 +13,8 @@ from indoubt.errors import ConfigError
 from indoubt.history.events import Acted, AnyEvent, Began, Called, Routed
 from indoubt.history.log import History, only
 from indoubt.judge.results import Run
-from indoubt.report.narration import evidence, experiment_of, quoted
+from indoubt.report.narration import evidence, experiment_of
+from indoubt.wording import quoted
 
 FORMAT = 1
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from indoubt.judge.results import Result, Run
 from indoubt.report import text
-from indoubt.report.narration import printable
+from indoubt.wording import printable
 
 _COMMAND = re.compile("indoubt (run|replay|explore) ")
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from indoubt.history.log import History
 from indoubt.judge.results import UNFINISHED, Finding, Result, Run
-from indoubt.report.narration import evidence, experiment_of, printable
+from indoubt.report.narration import evidence, experiment_of
 from indoubt.vocabulary import FIVE_CHECKS, Verdict
+from indoubt.wording import plural, printable
 
 Styled = list[tuple[str, str]]  # one line: pieces of text, each with a style
 
@@ -18,10 +19,6 @@ COLOURS: dict[str, str] = {
     KNOWN: "magenta",
     Verdict.SKIPPED: "dim",
 }
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def standing(result: Result) -> str:

@@ -6,6 +6,7 @@ from indoubt.errors import Inconclusive
 from indoubt.runner.holds import GAVE_UP, Held, hold_together
 from indoubt.runner.stage import Stage
 from indoubt.waiting import poll
+from indoubt.wording import plural
 
 _SURELY_WAITING = 0.9  # of `timeout`, which the service counts from a little before the gate does
 _DROP_LIMIT = 1.0
@@ -18,7 +19,7 @@ KILL_MISSED = (
 
 async def crash_together(stage: Stage, crashes: list[Held]) -> None:
     """Leaves the provider cut off and the service restarted, unless no hold landed."""
-    stage.rig.progress(f"holding {len(crashes)} call{'s' * (len(crashes) > 1)} to kill the service")
+    stage.rig.progress(f"holding {plural(len(crashes), 'call')} to kill the service")
     try:
         if landed := await hold_together(stage, crashes):
             await asyncio.gather(*(crash.before_kill() for crash in landed if crash.before_kill))

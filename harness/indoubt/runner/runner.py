@@ -25,6 +25,7 @@ from indoubt.runner.stage import Stage, fresh_stage
 from indoubt.scenario import COMMITS, Experiment, Phase, Scenario, Subject, unmet
 from indoubt.steps.caller import require_success
 from indoubt.vocabulary import Verdict
+from indoubt.wording import plural
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Runner:
         for phase in (phase for phase in self._phases_left() if phase.short_window == stage.short_window):
             plans = [plan for plan in self._sharable() if plan.experiment.phase == phase]
             for company in [[plan] for plan in plans] if phase.one_by_one else [plans]:
-                self._rig.progress(f"running {len(company)} experiment{'s' * (len(company) > 1)}: {phase.name}")
+                self._rig.progress(f"running {plural(len(company), 'experiment')}: {phase.name}")
                 stage.begin_phase()
                 round_ = Round(stage)
                 for plan in self._take(company):
@@ -146,7 +147,7 @@ class Runner:
 
     def _share(self, round_: Round) -> None:
         if plans := self._take(plan for plan in self._sharable() if not plan.experiment.phase):
-            self._rig.progress(f"running {len(plans)} experiment{'s' * (len(plans) > 1)} in a shared round")
+            self._rig.progress(f"running {plural(len(plans), 'experiment')} in a shared round")
         for plan in plans:
             round_.join(self._perform(round_, plan, alone=False))
 

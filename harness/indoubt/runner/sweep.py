@@ -13,6 +13,7 @@ from indoubt.errors import Inconclusive, Skip
 from indoubt.history.events import Happened, Interrupted, Noted, Turn
 from indoubt.runner.actor import Actor
 from indoubt.waiting import poll
+from indoubt.wording import plural
 
 A = TypeVar("A")
 Work = Callable[[], Awaitable[object]]
@@ -66,8 +67,7 @@ class Commits(Generic[A]):
             yield self._as_action(self._current)
             kills += 1
         ending = "and once after the last" if self._is_over else "which is the limit: later ones were not tried"
-        points = f"{len(self._tried)} point{'s' * (len(self._tried) != 1)}"
-        self._note(f"The service was killed at {points} in its commits, {ending}.")
+        self._note(f"The service was killed at {plural(len(self._tried), 'point')} in its commits, {ending}.")
         for spot in self._watch.blind_spots:
             self._note(f"Not watched: {spot}.")
 

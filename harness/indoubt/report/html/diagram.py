@@ -14,7 +14,8 @@ from markupsafe import Markup
 
 from indoubt.report.html.moments import Moment, Shape
 from indoubt.report.html.templating import TEMPLATES
-from indoubt.report.narration import Cast, quoted
+from indoubt.report.narration import Cast
+from indoubt.wording import quoted
 
 _CALLER, _SERVICE, _PROVIDER = 10, 50, 90
 _LANES = {"caller": _CALLER, "service": _SERVICE, "provider": _PROVIDER}

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 
 from indoubt.report.html.moments import Moment, Shape
-from indoubt.report.text import plural
+from indoubt.wording import plural
 
 _LONGEST_CYCLE = 8
 _MOST_MOMENTS = 60

@@ -15,9 +15,9 @@ from indoubt.judge.results import Finding, Result, Run
 from indoubt.report.html.diagram import draw, draw_twins
 from indoubt.report.html.folding import folded
 from indoubt.report.html.moments import Moment, events_of, moments_of
-from indoubt.report.narration import Line, cast_of, evidence, experiment_of, printable
-from indoubt.report.text import plural
+from indoubt.report.narration import Line, cast_of, evidence, experiment_of
 from indoubt.vocabulary import COMMAND_CHECKS, FIVE_CHECKS, World
+from indoubt.wording import plural, printable
 
 _TWINS: dict[str, str] = dict(zip(World, reversed(World), strict=True))
 _WHOLE_EXHIBITS = 25  # later ones start closed, and link to a log that is already on the page

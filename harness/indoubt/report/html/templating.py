@@ -3,7 +3,8 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from indoubt.report import text
-from indoubt.report.narration import code_spans, printable, quoted
+from indoubt.report.narration import code_spans
+from indoubt.wording import printable, quoted
 
 
 def _shown(value: object) -> object:

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from indoubt.bench.loop import BackgroundLoop
-from indoubt.bench.service import Service
+from indoubt.by_hand.loop import BackgroundLoop
+from indoubt.by_hand.service import Service
 from indoubt.gate.faults import DeliverLate, Drop, Hold, Limited, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Call, Fault, Switchboard
 from indoubt.history.events import Routed

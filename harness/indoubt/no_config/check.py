@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from indoubt.command.baseline import Baseline
-from indoubt.command.session import RERUN, RUN
 from indoubt.history.events import Acted
 from indoubt.judge.results import Finding
 from indoubt.judge.story import Story
-from indoubt.report.narration import quoted
+from indoubt.no_config.baseline import Baseline
+from indoubt.no_config.session import RERUN, RUN
+from indoubt.wording import quoted
 from indoubt_providers import load_profile
 
 _STOP = "stop with a non-zero exit status"

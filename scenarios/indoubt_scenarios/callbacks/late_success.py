@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt import Action, Answer, Finding, Moot, Resolution, Routed, Story, duplicate, only
-from indoubt_scenarios.following_up import ends_true, redeliver
+from indoubt_scenarios.shared.following_up import ends_true, redeliver
 
 VERDICT, AFTER = "before the callback", "after the callback"
 TWIN_BEFORE, TWIN_AFTER = "a twin before its callback", "a twin after its callback"

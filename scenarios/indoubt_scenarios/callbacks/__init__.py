@@ -18,9 +18,9 @@ from indoubt import (
     false_claim,
     only,
 )
-from indoubt_scenarios import failing_handler, late_success
-from indoubt_scenarios.following_up import ends_true, follow_ups_are_made, paid_once, redeliver
-from indoubt_scenarios.retrying import further_effects
+from indoubt_scenarios.callbacks import failing_handler, late_success
+from indoubt_scenarios.shared.following_up import ends_true, follow_ups_are_made, paid_once, redeliver
+from indoubt_scenarios.shared.retrying import further_effects
 
 scenario = Scenario(
     "callbacks",

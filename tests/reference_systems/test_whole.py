@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from programs import require_program
-from reference.systems import BUDGET, ENTRY_POINTS, PACK, TRANSCRIBE, run
+from reference_systems.systems import BUDGET, ENTRY_POINTS, PACK, TRANSCRIBE, run
 from verdicts.reading import FIVE, explain, verdicts
 
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from indoubt.command.chat import Chat
-from indoubt.command.job import Job, filled
 from indoubt.errors import Inconclusive
 from indoubt.history.events import Asked, Began, Ended, Logged, Replied
 from indoubt.judge.story import Story
+from indoubt.no_config.chat import Chat
+from indoubt.no_config.job import Job, filled
 from indoubt.runner.stage import Stage
 from indoubt.service.processes import Tree, tail
 from indoubt.vocabulary import Answer

@@ -7,12 +7,12 @@ import itertools
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from indoubt.command.chat import Chat
-from indoubt.command.job import Job
-from indoubt.command.session import Session
 from indoubt.history.events import Began, Ended
 from indoubt.history.log import History
 from indoubt.judge.results import UNFINISHED
+from indoubt.no_config.chat import Chat
+from indoubt.no_config.job import Job
+from indoubt.no_config.session import Session
 from indoubt.runner.control import CONTROL
 from indoubt.runner.rig import Rig, open_rig
 from indoubt.runner.stage import Stage

@@ -2,13 +2,13 @@
 
 import time
 
-from indoubt.command.baseline import Baseline, Target, is_like
-from indoubt.command.session import Session
 from indoubt.errors import Inconclusive
 from indoubt.gate.faults import Drop, Hold, LoseReplies
 from indoubt.gate.switchboard import Call
 from indoubt.gate.troubles import Troubled
 from indoubt.history.events import Happened, Turn
+from indoubt.no_config.baseline import Baseline, Target, is_like
+from indoubt.no_config.session import Session
 from indoubt.runner.holds import GAVE_UP
 from indoubt.vocabulary import COMMAND_CHECKS, Trouble, World
 from indoubt.waiting import poll

@@ -4,7 +4,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
-from indoubt.bench.loop import BackgroundLoop
+from indoubt.by_hand.loop import BackgroundLoop
 from indoubt.errors import Inconclusive
 from indoubt.history.secrets import Secrets
 from indoubt.service.control import ServiceControl

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from indoubt.bench.gate import EVERY_CALL, Gate
-from indoubt.bench.loop import BackgroundLoop
-from indoubt.bench.service import Service
+from indoubt.by_hand.gate import EVERY_CALL, Gate
+from indoubt.by_hand.loop import BackgroundLoop
+from indoubt.by_hand.service import Service
 from indoubt.config.config import GATE, Config
 from indoubt.config.load import check_config
 from indoubt.config.placeholders import names_in

@@ -3,7 +3,7 @@
 import os
 
 import indoubt
-from reference.systems import BUDGET, patched
+from reference_systems.systems import BUDGET, patched
 
 
 def replies(folder, stores, script):

@@ -16,7 +16,7 @@ from indoubt import (
     only,
     outcome,
 )
-from indoubt_scenarios.retrying import ONLINE, ends_well
+from indoubt_scenarios.shared.retrying import ONLINE, ends_well
 
 _CALLS_THAT_TRIP_A_BREAKER = 3
 

@@ -8,21 +8,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from indoubt.command import check
-from indoubt.command.baseline import Baseline, Target
-from indoubt.command.clean import clean_runs, inventory
-from indoubt.command.experiments import KILL, LOSE_REPLY, kill, lose_reply, rerun
-from indoubt.command.lanes import Lanes
-from indoubt.command.session import Overran
 from indoubt.errors import ConfigError, Inconclusive, nearest
 from indoubt.history.events import Controlled, Ended
 from indoubt.judge.notes import notes_on
 from indoubt.judge.results import UNFINISHED, Result, Run
 from indoubt.judge.story import Story
 from indoubt.judge.trials import Trial, conclude, judge, next_to_confirm
-from indoubt.report.text import plural
+from indoubt.no_config import check
+from indoubt.no_config.baseline import Baseline, Target
+from indoubt.no_config.clean import clean_runs, inventory
+from indoubt.no_config.experiments import KILL, LOSE_REPLY, kill, lose_reply, rerun
+from indoubt.no_config.lanes import Lanes
+from indoubt.no_config.session import Overran
 from indoubt.runner.rig import Progress
 from indoubt.vocabulary import COMMAND, COMMAND_CHECKS, FINDING_KINDS, Verdict, World
+from indoubt.wording import plural
 
 MOST_TARGETS = 500
 _MOST_LANES = 8

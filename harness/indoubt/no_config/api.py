@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequen
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from indoubt.command.chat import Chat
-from indoubt.command.job import DEFAULT_TIMEOUT, Job
-from indoubt.command.lanes import Lanes
-from indoubt.command.runner import CommandRunner
 from indoubt.errors import ConfigError, nearest
 from indoubt.interruption import carry_out, returned
 from indoubt.judge.results import Run
+from indoubt.no_config.chat import Chat
+from indoubt.no_config.job import DEFAULT_TIMEOUT, Job
+from indoubt.no_config.lanes import Lanes
+from indoubt.no_config.runner import CommandRunner
 from indoubt.vocabulary import COMMAND_CHECKS
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from indoubt import Action, Answer, Expected, Finding, Moot, Policy, Skip, Story, Subject, Trouble, World, require_quiet
-from indoubt_scenarios.following_up import ends_true, follow_ups_are_made, redeliver
-from indoubt_scenarios.retrying import further_effects, retry_if_it_can
-from indoubt_scenarios.sweeping import acted_once_each, kills, replies_around, under
+from indoubt_scenarios.shared.following_up import ends_true, follow_ups_are_made, redeliver
+from indoubt_scenarios.shared.retrying import further_effects, retry_if_it_can
+from indoubt_scenarios.shared.sweeping import acted_once_each, kills, replies_around, under
 
 REDELIVERED = "after the redelivery"
 _FIX = "Mark an event as handled in the transaction that does its work, or keep `received` and `done` as two states."

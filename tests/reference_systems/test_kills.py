@@ -1,7 +1,7 @@
 """Flaws that only a kill at the right commit shows, put into the real systems."""
 
 from programs import require_program
-from reference.systems import BUDGET, TRANSCRIBE, patched, run
+from reference_systems.systems import BUDGET, TRANSCRIBE, patched, run
 from verdicts.reading import explain, result_of
 
 

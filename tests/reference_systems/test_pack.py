@@ -5,7 +5,7 @@ import ast
 import pytest
 
 import indoubt
-from reference.systems import BUDGET, ENTRY_POINTS, PACK, pack, patched, run
+from reference_systems.systems import BUDGET, ENTRY_POINTS, PACK, pack, patched, run
 from verdicts.reading import explain, result_of
 
 BINDING, RECLAIM, MISSING, STALE, DEAD, DRIFT = ENTRY_POINTS

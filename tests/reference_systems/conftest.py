@@ -3,7 +3,7 @@ import runpy
 import pytest
 
 from programs import missing, require_program
-from reference.systems import BUDGET
+from reference_systems.systems import BUDGET
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import stripe
 
 from driving import BROKEN_SHOP
 from indoubt import ConfigError
-from indoubt.bench.bench import Bench
+from indoubt.by_hand.bench import Bench
 
 CHARGE = {"amount": 500, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
 

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from indoubt.command.lanes import Lanes
-from indoubt.command.session import Session
 from indoubt.errors import Inconclusive
 from indoubt.gate.faults import Hold, asks_for_effect
 from indoubt.history.events import Barred, Called, Routed
 from indoubt.history.log import only
 from indoubt.judge.story import Story
-from indoubt.report.text import plural
+from indoubt.no_config.lanes import Lanes
+from indoubt.no_config.session import Session
 from indoubt.runner.control import CONTROL
 from indoubt.vocabulary import COMMAND
+from indoubt.wording import plural
 
 _GIVE_STATE = "Have it keep that in `{data_dir}`, or pass `--setup CMD` to restore it before each experiment."
 _FIX_SETUP = "Have `--setup` restore all of that. It runs with no shell: for `*` or `~`, write sh -c '...'."

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 
 from indoubt import Finding, Story
-from indoubt_scenarios.retrying import ends_well
+from indoubt_scenarios.shared.retrying import ends_well
 
 _MOMENT = 0.5
 
