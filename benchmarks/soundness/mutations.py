@@ -113,7 +113,7 @@ FAULTS = [
     fault("a kill that missed counts", "runner/crash", "if not is_dropped:", "if False:", STEPS, "kill_that_misses"),
     fault("a restart is left out", "runner/stepping", "await self._round.park(Need.RESTART)", "pass",
           KINDS, "compares_in_memory"),
-    fault("the providers' clocks stand still", "runner/stepping", "provider.clock.advance(left)", "pass",
+    fault("the providers' clocks stand still", "runner/stepping", "stage.advance_providers(left)", "pass",
           KINDS, "never_asks and trusts_key_for_ever"),
     fault("the instance is not paused", "runner/stepping", "async with self._stage.pause.use():", "if True:",
           "catalogue/test_cashiers.py", "paused_instance"),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from indoubt.exploring.checks import schedule_checks as schedule_checks
     from indoubt.exploring.player import Player as Player
     from indoubt.exploring.search import Exploration as Exploration
+    from indoubt.gate.switchboard import Call as Call
     from indoubt.history.events import Acted as Acted
     from indoubt.history.events import Asked as Asked
     from indoubt.history.events import Called as Called
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from indoubt.history.log import only as only
     from indoubt.interruption import RunInterrupted as RunInterrupted
     from indoubt.judge.books import Books as Books
+    from indoubt.judge.common import by_own_values as by_own_values
     from indoubt.judge.common import duplicate as duplicate
     from indoubt.judge.common import false_claim as false_claim
     from indoubt.judge.common import outcome as outcome
@@ -91,10 +93,11 @@ _NAMES_BY_MODULE = {
     "probing.api": "probe",
     "probing.results": "ProbeResult",
     "interruption": "RunInterrupted",
+    "gate.switchboard": "Call",
     "history.events": "Acted Asked Called CalledBack Expected Fate Interrupted Replied Routed Turn",
     "history.log": "only",
     "judge.books": "Books",
-    "judge.common": "duplicate false_claim outcome require_quiet",
+    "judge.common": "by_own_values duplicate false_claim outcome require_quiet",
     "judge.results": "Finding Result Run",
     "judge.story": "Story",
     "report.html.sharing": "diagram_styles html_templates",

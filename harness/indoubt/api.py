@@ -79,4 +79,4 @@ def run(
     installed = installed_scenarios()
     unknown = {scenario.id for scenario, _ in selection if scenario not in installed}
     finished.results = [replace(one, repeat="") if one.scenario in unknown else one for one in finished.results]
-    return returned(finished, interrupted)
+    return returned(finished, finished, interrupted)

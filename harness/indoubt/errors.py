@@ -36,7 +36,7 @@ class Moot(Skip):
 def nearest(word: str, choices: Iterable[str], form: str = "`{}`") -> str:
     """The end of a message about a wrong name: the nearest valid spelling, or else all of them."""
     choices = list(choices)
-    close = get_close_matches(word.lower(), choices, n=1)
-    if close:
-        return f"did you mean {form.format(close[0])}?"
+    longer = [choice for choice in choices if choice.startswith(f"{word.lower()}-")]
+    if close := longer or get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean {' or '.join(map(form.format, close))}?"
     return "valid here: " + (", ".join(form.format(choice) for choice in choices) or "nothing")

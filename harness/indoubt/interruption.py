@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from indoubt.judge.results import Run
 
+T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 _ECHO = 0.5  # `timeout` and other wrappers deliver one interrupt twice: to the process, and to its group
@@ -89,8 +90,9 @@ async def _finish(work: Work[T_co], keep: Callable[[T_co], None]) -> None:
         raise
 
 
-def returned(finished: Run, interrupted: bool) -> Run:
-    finished.interrupted = interrupted
+def returned(outcome: T, run: Run, interrupted: bool) -> T:
+    """`run` is the outcome, or the part of it that is reported."""
+    run.interrupted = interrupted
     if interrupted:
-        raise RunInterrupted(finished)
-    return finished
+        raise RunInterrupted(outcome)
+    return outcome

@@ -12,6 +12,7 @@ from indoubt import (
     Replied,
     Scenario,
     Story,
+    Subject,
     false_claim,
     only,
     outcome,
@@ -25,6 +26,7 @@ scenario = Scenario(
 
 REPEAT = "repeat"
 AT_ONCE = "at once"
+_BURSTS, _COPIES = 16, 4
 
 
 def one_effect_and_one_answer(story: Story) -> Iterator[Finding | str]:
@@ -74,7 +76,7 @@ async def in_sequence(action: Action) -> None:
 
 @scenario.experiment(one_effect_and_one_answer)
 async def at_once(action: Action) -> None:
-    await action.submit_together(4, AT_ONCE)
+    await action.submit_together(_COPIES, AT_ONCE)
     await action.complete()
 
 
@@ -84,3 +86,13 @@ async def after_a_restart(action: Action) -> None:
     await action.complete()
     await action.restart()
     await action.submit(REPEAT)
+
+
+def callers_that_can_race(subject: Subject) -> list[str]:
+    """A command takes far longer to start than any such race lasts."""
+    return [""] if subject.operation.submit.http else []
+
+
+@scenario.experiment(lambda story: (), cases=callers_that_can_race)  # only the ledger's count is judged
+async def in_bursts(action: Action) -> None:
+    await action.submit_in_bursts(_BURSTS, _COPIES, AT_ONCE)

@@ -110,8 +110,11 @@ def test_a_file_that_compose_refuses_is_reported_in_its_words(podman, tmp_path):
     assert "imgae" in done.stdout
 
 
-@pytest.mark.parametrize("kind", ["image", "compose"])
-def test_no_container_outlives_a_killed_harness(podman, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "blow"),
+    [("image", "SIGKILL"), ("compose", "SIGKILL"), ("image", "SIGTERM"), ("compose", "SIGINT")],
+)
+def test_no_container_outlives_a_killed_harness(podman, tmp_path, kind, blow):
     slow = ("300ms", "60s")
     if kind == "image":
         config = example(tmp_path, (START, in_image(podman)), slow)
@@ -120,11 +123,14 @@ def test_no_container_outlives_a_killed_harness(podman, tmp_path, kind):
         own = {"image": None, "build": ".", "network_mode": None, "ports": ["127.0.0.1:${PORT}:${PORT}"]}
         config = composed(podman, tmp_path, slow, listening(podman), **own)
         edit(tmp_path / "service.py", ON_ANY_ADDRESS)
-    harness = podman.spawn("indoubt", "run", config)
+    harness = podman.spawn("indoubt", "run", config, "--json", tmp_path / "run.json")
     assert any("quiet period" in line for line in harness.stderr)
     assert podman.client.api.containers()
-    harness.send_signal(signal.SIGKILL)
+    harness.send_signal(signal.Signals[blow])
     harness.communicate()
+    if blow != "SIGKILL":
+        assert (harness.returncode, podman.leftovers()) == (130, [])
+        assert json.loads((tmp_path / "run.json").read_text())["exit_status"] == 130
     eventually(lambda: not podman.leftovers())
 
 

@@ -114,3 +114,15 @@ def test_an_interrupted_search_keeps_and_saves_a_duplicate(tmp_path):
     found = interrupted(lambda progress: explore(config, seed=1, schedules=12, progress=progress), "confirming alone")
     assert (verdicts(found.run), found.run.exit_status) == ({"explore": ("fail", "duplicate")}, 130)
     assert json.loads(found.saved.read_text())["found"] == "duplicate"
+
+
+def test_an_interrupted_replay_is_no_pass_and_says_nothing_of_its_finding(tmp_path):
+    example(tmp_path, ("300ms", "60s"))
+    saved = {"format": 1, "operation": "charge", "found": "duplicate", "steps": [{"do": "send"}]}
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    harness = launch(tmp_path, "replay", "saved.json")
+    assert any("quiet period" in line for line in harness.stderr)
+    harness.send_signal(signal.SIGINT)
+    shown, finished = reported(harness, tmp_path)
+    assert verdicts(finished) == {"replay": ("inconclusive",)}
+    assert "did not reproduce" not in shown

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from driving import edit
-from verdicts.reading import catches, explain, verdicts
+from indoubt import Asked, only
+from verdicts.reading import SAME, catches, explain, verdicts
 
 FOLDER = Path(__file__).parents[2] / "benchmarks" / "soundness"
 sys.path.append(str(FOLDER))
@@ -52,6 +53,34 @@ def test_a_queue_may_leave_a_retry_unknown_and_rule_it_out_later(tmp_path, monke
     design = SOUND | {"mode": "queued", "policy": "no-omissions", "retry": "lookup", "sweep": "lookup"}
     finished = run(name_of(design), ["retry-unknown"], lag=600)
     assert verdicts(finished) == {"retry-unknown": "pass"}, explain(finished)
+
+
+def test_a_race_that_only_some_bursts_win_is_caught_and_shown_alone(tmp_path, monkeypatch):
+    """Its workers fall behind at the twelfth sale. Until then each copy finds the sale marked as sent."""
+    edit(
+        Path(shutil.copy(FOLDER / "desk.py", tmp_path)),
+        (
+            "            self._begin(sale)\n        if self",
+            "            self._begin(sale)\n            self._mark(sale)\n        if self",
+        ),
+        (
+            "    def _begin(",
+            """    def _mark(self, sale):
+        if list(self.rows).index(sale) != 11:
+            self._save(sale, state="sending")
+
+    def _begin(""",
+        ),
+        ("        state = job(sale)", "        __import__('time').sleep(0.3)\n        state = job(sale)"),
+        ('            if self.rows[sale]["state"] == "paid":\n                return "paid"\n', ""),
+    )
+    monkeypatch.setattr("trial.SERVER", Path(shutil.copy(FOLDER / "server.py", tmp_path)))
+    finished = run(name_of(SOUND | {"mode": "queued", "locking": "none", "provider": "keyless"}), [SAME])
+    assert catches(finished, SAME) == ["duplicate: in bursts"], explain(finished)
+    (finding,) = finished.results[0].findings
+    shown = [finished.history.events[seq] for seq in finding.evidence]
+    assert len({step.request for step in only(Asked, shown)}) == 1
+    assert "were due" not in finding.message
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,11 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import indoubt
+from indoubt.report import text
+from indoubt_providers import Reply
 from verdicts.configs import operation, write_config
 from verdicts.reading import FIVE, RETRY, catches, explain, result_of, verdicts
 
@@ -73,3 +77,45 @@ def test_a_script_that_raises_is_inconclusive(tmp_path):
     run = indoubt.run(write_config(tmp_path), scenarios=[own_scenario(lambda story: (), clumsy)])
     assert verdicts(run) == {"own": "inconclusive"}
     assert "KeyError" in result_of(run, "own").detail
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+@pytest.mark.parametrize(
+    ("slip", "said"),
+    [
+        (lambda action: action.crash(indoubt.World.APPLIED), "`crash(...)` was called without `await`"),
+        (lambda action: action.sibling().callbacks.deliver(), "`deliver(...)` was called without `await`"),
+        (lambda action: action.outage(), "`outage(...)` was called without `with`"),
+        (lambda action: action.slow_call(), "`slow_call(...)` was called without `async with`"),
+    ],
+)
+def test_a_call_that_never_began_is_no_pass(tmp_path, slip, said):
+    async def forgetful(action):
+        slip(action)
+        await action.submit()
+
+    run = indoubt.run(write_config(tmp_path, quiet=0.05), scenarios=[own_scenario(lambda story: (), forgetful)])
+    assert verdicts(run) == {"own": "inconclusive"}
+    assert said in result_of(run, "own").reason
+
+
+async def throttled(call):
+    call.deliver(indoubt.Fate.REPLY_LOST, instead="a 429")
+    return Reply(429, {"content-type": "application/json"}, b"{}")
+
+
+async def clumsy_fault(call):
+    raise KeyError("clumsy")
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "why"),
+    [(throttled, "fail", "the service gets a 429"), (clumsy_fault, "inconclusive", "KeyError")],
+)
+def test_a_fault_of_the_users_own(tmp_path, fault, verdict, why):
+    async def met(action):
+        await action.submit_through(fault)
+
+    run = indoubt.run(write_config(tmp_path, quiet=0.05), scenarios=[own_scenario(indoubt.outcome, met)])
+    assert verdicts(run) == {"own": verdict}
+    assert why in text.plain(text.whole(run))

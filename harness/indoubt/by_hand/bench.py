@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from indoubt.by_hand.gate import EVERY_CALL, Gate
+from indoubt.by_hand.gate import Gate
 from indoubt.by_hand.loop import BackgroundLoop
 from indoubt.by_hand.service import Service
 from indoubt.config.config import GATE, Config
@@ -16,12 +16,13 @@ from indoubt.config.load import check_config
 from indoubt.config.placeholders import names_in
 from indoubt.errors import ConfigError
 from indoubt.gate.listeners import Listeners
-from indoubt.gate.switchboard import Switchboard
+from indoubt.gate.switchboard import EVERY_CALL, Switchboard
 from indoubt.gate.ties import Ties
 from indoubt.history.log import History
 from indoubt.service.ports import reserve_port
 from indoubt.service.processes import Workspace
 from indoubt.service.settings import Settings
+from indoubt.unbegun import first_unbegun
 from indoubt_providers import Attempt, Effect, Provider, profile_names
 
 
@@ -82,8 +83,8 @@ class Bench:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
-        for name in self.gate.unentered:
-            raise AssertionError(f"`{name}(...)` was called without `with`, so there was no fault.")
+        if lack := first_unbegun(self.gate):
+            raise AssertionError(lack)
 
     def provider(self, name: str, **table: Any) -> FakeProvider:
         """Takes the keys of a config's `[providers.NAME]`."""

@@ -1,70 +1,47 @@
 """The gate's faults as `with` blocks. Leaving a block whose fault never landed fails the test."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from contextlib import contextmanager
 
 from indoubt.by_hand.loop import BackgroundLoop
 from indoubt.by_hand.service import Service
 from indoubt.gate.faults import DeliverLate, Drop, Hold, Limited, LoseReplies, asks_for_effect
-from indoubt.gate.switchboard import Call, Fault, Switchboard
+from indoubt.gate.switchboard import EVERY_CALL, Call, Fault, Switchboard
 from indoubt.history.events import Routed
 from indoubt.history.log import only
+from indoubt.unbegun import watch_calls
 from indoubt.waiting import poll
-
-EVERY_CALL = 0  # a hand-written test is one action
 
 _LANDING_LIMIT = 30.0
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _block(
-    fault: Callable[Concatenate["Gate", P], Iterator[T]],
-) -> Callable[Concatenate["Gate", P], AbstractContextManager[T]]:
-    """A fault that is called without `with` does nothing, so the gate remembers it until it is entered."""
-
-    @wraps(fault)
-    def call(gate: "Gate", /, *args: P.args, **named: P.kwargs) -> AbstractContextManager[T]:
-        gate.unentered.append(fault.__name__)
-
-        @contextmanager
-        def entered() -> Iterator[T]:
-            gate.unentered.remove(fault.__name__)
-            yield from fault(gate, *args, **named)
-
-        return entered()
-
-    return call
-
-
+@watch_calls
 class Gate:
     def __init__(self, loop: BackgroundLoop, board: Switchboard) -> None:
-        self.unentered: list[str] = []
+        self.unbegun: Counter[str] = Counter()
         self._loop = loop
         self._board = board
 
-    @_block
+    @contextmanager
     def lose_acks(self, times: int | None = None) -> Iterator[None]:
         """The provider acts, and the connection closes with no reply: on every attempt, or the first `times`."""
         with self._armed(LoseReplies(asks_for_effect), times):
             yield
 
-    @_block
+    @contextmanager
     def drop_requests(self, times: int | None = None) -> Iterator[None]:
         """The same to the caller, but the provider gets nothing."""
         with self._armed(Drop(asks_for_effect), times):
             yield
 
-    @_block
+    @contextmanager
     def cut_off(self) -> Iterator[None]:
         """Drops every call, lookups too. The service need not make one."""
         with self._armed(Drop(lambda _: True), must_land=False):
             yield
 
-    @_block
+    @contextmanager
     def deliver_late(self) -> Iterator[None]:
         """Drops the first request. It lands just after an empty lookup, or else at the end of the block."""
         late = DeliverLate(lambda call: not late.first and asks_for_effect(call), lag=86400)
@@ -72,7 +49,7 @@ class Gate:
             yield
             self._loop.call(late.deliver)
 
-    @_block
+    @contextmanager
     def hold(self, *, after_provider: bool = True) -> Iterator[Callable[[], None]]:
         """Keeps calls waiting until the block ends. Gives a function that returns once one is held."""
         hold = Hold(asks_for_effect, after_provider=after_provider)
@@ -82,7 +59,7 @@ class Gate:
         finally:
             self._loop.call(lambda: hold.release(answer=True))
 
-    @_block
+    @contextmanager
     def kill_before_ack(self, service: Service, *, applied: bool = True) -> Iterator[None]:
         """Kills the service as soon as it asks for an effect, which the provider makes or never hears of."""
         killed: list[bool] = []

@@ -174,8 +174,7 @@ class Live:
             raise Inconclusive("It needs `service.clock`.")
         values = {"seconds": seconds, "principal": stage.rig.mint.principal}
         require_success("service.clock", clock, "", await stage.caller.perform(clock, values))
-        for provider in stage.board.providers.values():
-            provider.clock.advance(seconds)
+        stage.advance_providers(seconds)
         stage.history.record(Struck(how=time_passes(seconds)))
 
     def diagram(self, label: str, evidence: Collection[int] = (), reword: Callable[[str], str] = str) -> Markup:

@@ -22,7 +22,7 @@ from indoubt.exploring.pasting import as_python
 from indoubt.exploring.reporting import notes_of, result_of, standing_failure
 from indoubt.exploring.rounds import as_experiment
 from indoubt.exploring.search import Exploration, Failure, Search
-from indoubt.interruption import RunInterrupted, carry_out
+from indoubt.interruption import carry_out, returned
 from indoubt.judge.notes import notes_on
 from indoubt.judge.results import Run
 from indoubt.runner.rig import Rig, open_rig
@@ -69,10 +69,7 @@ def explore(
             yield _Explorer(rig, search, chosen, shlex.join(again), Path(save) if save else None)
 
     found, interrupted = carry_out(explorer())
-    found.run.interrupted = interrupted
-    if interrupted:
-        raise RunInterrupted(found)
-    return found
+    return returned(found, found.run, interrupted)
 
 
 @dataclass

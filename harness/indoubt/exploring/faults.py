@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from indoubt.errors import Inconclusive
-from indoubt.gate.faults import DeliverLate, Hold, LetThrough, LoseReplies, Selector, asks_for_effect
+from indoubt.gate.faults import DeliverLate, Hold, Selector
 from indoubt.gate.switchboard import Fault
 from indoubt.gate.troubles import Troubled
 from indoubt.history.events import Noted, Struck
@@ -14,7 +14,7 @@ from indoubt.runner.resend import Resend
 from indoubt.runner.round import Need
 from indoubt.runner.second_kill import HoldRecovery
 from indoubt.runner.stage import USABLE_LAG
-from indoubt.vocabulary import Answer, Trouble, World
+from indoubt.vocabulary import Trouble, World
 
 MISSED = "A fault did not land"
 _SHARE_OF_LAG = 0.6  # short of USABLE_LAG, since a large round delays timers
@@ -46,11 +46,7 @@ class Faults(Action):
         fault = Troubled(dispatch.selects, trouble, applies=world is World.APPLIED)
         if await self._lands(dispatch, fault, lambda: bool(fault.first)):
             self._tell(f"{trouble}; {world}")
-            await dispatch.wait(self._limit_without_provider)
-            if not dispatch.answered:  # it will not answer until the provider does
-                self.lift_faults()
-            elif dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED:
-                await self._let_the_worker_finish(0.2 + 2 * self._actor.latency)
+            await self._see_out(dispatch)
         await dispatch.wait(None)
 
     async def strike_late(self) -> LateOrNever | None:
@@ -60,8 +56,8 @@ class Faults(Action):
         if landed := await self._lands(dispatch, late, lambda: bool(late.first)):
             self._late = late
             await dispatch.wait(self._limit_without_provider)
-            if dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED:
-                await self._let_the_worker_finish(min(lag / 2, actor.patience))
+            if dispatch.was_accepted:
+                await self._read_workers_answer(min(lag / 2, actor.patience))
             late.dropping = False
         await dispatch.wait(None)
         return late if landed else None
@@ -71,9 +67,8 @@ class Faults(Action):
         dispatch = self._dispatch()
         hold = Hold(dispatch.selects, after_provider=world is World.APPLIED)
         second = HoldRecovery(dispatch.selects, after_provider=recovery is World.APPLIED) if recovery else None
-        lines: dict[Line, Fault] = {Line.DEAF: LoseReplies(asks_for_effect), Line.OPEN: LetThrough()}
         try:
-            await self._round.park(Need.BRINK, Held(dispatch, hold, second or lines.get(line)))
+            await self._round.park(Need.BRINK, Held(dispatch, hold, second or line.fault))
         except Inconclusive:
             if self._round.broken or hold.calls or not isinstance(dispatch, Resend):
                 raise
@@ -109,10 +104,6 @@ class Faults(Action):
             self.lift_faults()
             self.note_miss("the retry made no call")
         return has_landed()
-
-    async def _let_the_worker_finish(self, limit: float) -> None:
-        if self._actor.can_read_status:
-            await self._actor.status_until(lambda answer: answer is not Answer.ACCEPTED, "", limit)
 
     def _tell(self, how: str) -> None:
         self._stage.history.record(Struck(action=self._actor.number, how=how))

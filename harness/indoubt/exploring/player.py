@@ -9,6 +9,7 @@ from indoubt.exploring.schedule import Order, Schedule
 from indoubt.gate.faults import Drop, asks_for_effect
 from indoubt.history.events import Ended, Struck
 from indoubt.judge.story import FINAL
+from indoubt.runner.acting import Acting
 from indoubt.runner.action import Action, Line
 from indoubt.runner.actor import Actor
 from indoubt.runner.round import Need
@@ -18,7 +19,7 @@ from indoubt.vocabulary import RETRY_ONLINE, Answer, Resolution, Trouble, World
 COMPANION = "companion"  # the scenario of a schedule's further actions; their case is the first one's number
 
 
-class Player:
+class Player(Acting):
     """For `async with Player(action) as player:`. A `send` is the `submit`, and from then on a `retry`."""
 
     # Labels, for checks.
@@ -56,7 +57,7 @@ class Player:
             raise Skip("It needs provider calls that name their action, to tell several actions apart.")
         began = self._cast[0]._action.story.began
         other = Actor(self._stage, actor.subject, COMPANION, began.experiment, str(began.action), began.alone)
-        other.in_phase = actor.in_phase
+        other.in_phase, other.unbegun = actor.in_phase, actor.unbegun
         return Player(Action(other, self._round), self._cast)
 
     async def send(self) -> None:
@@ -211,9 +212,7 @@ class Player:
         if board.cut_off or self._actor.number in board.faults:
             await self._action.retry()
             return
-        if (await self._action.retry(RETRY_ONLINE)).answer in (Answer.SILENT, Answer.KEY_CONFLICT):
-            await self._action.quiet()  # for a breaker to close, or a lease to lapse
-            await self._action.retry(RETRY_ONLINE)
+        await self._action.insist(await self._action.retry(RETRY_ONLINE))
         await self._settle()
 
     async def _settle(self) -> None:

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from indoubt.gate.ties import Sighting, Ties
-from indoubt.history.events import Acted, Called, Fate, Routed
+from indoubt.history.events import DECLINED, Acted, Called, Fate, Routed
 from indoubt.history.log import History
 from indoubt_providers import Course, Effect, Notice, Outcome, Provider, Reading, Reply, Request
+
+EVERY_CALL = 0  # the `sole` action of a gate that has no experiments
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Call:
     reading: Reading
     sent_at: float  # by the provider's clock
     connected: Callable[[], bool]
+    is_routed: bool = False
 
     @property
     def provider(self) -> Provider:
@@ -51,14 +54,14 @@ class Call:
 
     def decline(self) -> Reply:
         reply = self.provider.decline(self.request)
-        self._routed(Routed(call=self.event.seq, fate=Fate.ANSWERED, status=reply.status, error="declined"))
+        self._routed(Routed(call=self.event.seq, fate=Fate.ANSWERED, status=reply.status, error=DECLINED))
         return reply
 
     def withhold(self, fate: Fate = Fate.DROPPED, *, instead: str = "") -> None:
         self._routed(Routed(call=self.event.seq, fate=fate, instead=instead))
 
     def _routed(self, event: Routed) -> None:
-        event.action = self.event.action
+        event.action, self.is_routed = self.event.action, True
         self.board.history.record(event)
 
 

@@ -209,6 +209,7 @@ class Logged(Event):
     lines: list[str]
 
 
+DECLINED = "declined"  # the `error` of a call that a fault had the provider turn down
 TIME_PASSES = "time passes"
 OWN_ADDRESS = "{email}"
 

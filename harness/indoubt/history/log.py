@@ -48,6 +48,9 @@ class History:
         masked = self.secrets.mask(text[: 4 * _LONGEST_TEXT]).encode(errors="replace").decode()
         return masked if len(masked) <= _LONGEST_TEXT else masked[:_LONGEST_TEXT] + "..."
 
+    def presentable_lines(self, text: str) -> str:
+        return "\n".join(map(self.presentable, text.splitlines()))
+
     def of_action(self, action: int) -> list[Event]:
         return self._by_action[action]
 

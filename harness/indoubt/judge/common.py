@@ -1,13 +1,15 @@
 """Checks that several scenarios share. `duplicates` runs on every action of every scenario."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from indoubt.errors import Inconclusive
 from indoubt.history.events import TIME_PASSES, Acted, Asked, Called, Fate, Replied, Routed, Struck, Turn
 from indoubt.history.log import only
 from indoubt.judge.results import Finding
-from indoubt.judge.story import Story
+from indoubt.judge.story import UNIQUE, Story
 from indoubt.vocabulary import Answer, Policy
+from indoubt.wording import times
 
 _VERBS = {"charge": "charged", "refund": "refunded", "email": "sent the email"}
 _SAVE_UNKNOWN = "Store `unknown` unless the provider has said what happened, and report exactly that."
@@ -21,7 +23,23 @@ def duplicates(story: Story) -> Iterator[Finding]:
             continue
         effects = story.effects_like(expected)
         if len(effects) > permitted * expected.count:
-            yield duplicate(story, effects, permitted * expected.count)
+            yield duplicate(story, *_narrowed(effects, permitted, expected.count))
+
+
+def by_own_values(effects: list[Acted]) -> list[list[Acted]]:
+    """Grouped by the sibling that they are of. Those that carry none of its unique values are left out."""
+    groups: defaultdict[str, list[Acted]] = defaultdict(list)
+    for effect in effects:
+        if own := [effect.carries.get(name) for name in UNIQUE if name in effect.carries]:
+            groups[repr(own)].append(effect)
+    return list(groups.values())
+
+
+def _narrowed(effects: list[Acted], permitted: int, count: int) -> tuple[list[Acted], int]:
+    """The effects to show and how many were due: one sibling's alone, where each permitted one can be told apart."""
+    groups = by_own_values(effects)
+    excess = [group for group in groups if len(group) > count]
+    return (excess[0], count) if excess and 1 < permitted <= len(groups) else (effects, permitted * count)
 
 
 def _left_in_doubt(story: Story) -> bool:
@@ -30,28 +48,29 @@ def _left_in_doubt(story: Story) -> bool:
 
 
 def duplicate(story: Story, effects: list[Acted], allowed: int, when: str = "") -> Finding:
-    keys = {effect.key for effect in effects}
     if len(providers := dict.fromkeys(effect.provider for effect in effects)) > 1:
         cause = "as the service fell back from one to the other"
-    elif keys == {None}:
-        cause = "with no idempotency key that it reads"
-    elif len(keys) > 1:
-        cause = "under different idempotency keys"
-    elif _has_aged(story, effects[-1]):
-        cause = "under a key that had expired"
     else:
-        cause = "under a key that the provider did not honour"
+        cause = why_keys_failed(effects, has_aged=_has_aged(story, effects[-1]))
     first = effects[0]
     verb = _VERBS.get(first.kind, f"made the {first.kind}")
-    times = "twice" if len(effects) == 2 else f"{len(effects)} times"
-    due = f" where {allowed} were due" if allowed > 1 else ""
+    often = times(len(effects)) + f" where {allowed} were due" * (allowed > 1)
     return story.finding(
         "duplicate",
-        f"{when or 'For one action'}, {' and '.join(providers)} {verb} {times}{due} ({first.summary}), {cause}.",
+        f"{when or 'For one action'}, {' and '.join(providers)} {verb} {often} ({first.summary}), {cause}.",
         *effects,
         *(story.prompt_of(effect.call) for effect in effects[1:3]),
         fix=_fix_for_duplicate(story, effects[allowed if allowed < len(effects) else -1]),
     )
+
+
+def why_keys_failed(copies: list[Acted], *, has_aged: bool = False) -> str:
+    keys = {effect.key for effect in copies}
+    if keys == {None}:
+        return "with no idempotency key that it reads"
+    if len(keys) > 1:
+        return "under different idempotency keys"
+    return "under a key that had expired" if has_aged else "under a key that the provider did not honour"
 
 
 def _has_aged(story: Story, effect: Acted) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from indoubt.errors import Inconclusive
 from indoubt.history.events import (
+    DECLINED,
     OWN_ADDRESS,
     Acted,
     Asked,
@@ -30,6 +31,7 @@ from indoubt.vocabulary import Answer, Policy
 BYSTANDER = "bystander"
 FINAL = "at the end"
 ONLOOKING = ("prepare", "status", "balance", "unknowns")
+UNIQUE = ("id", "amount", "email", "text")  # the placeholders whose values no two actions share
 _MOST_EFFECTS_SHOWN = 4
 _MOST_STEPS_SHOWN = 5
 
@@ -43,7 +45,7 @@ def is_like(effect: Acted, expected: Expected) -> bool:
 
 def is_of(effect: Acted, values: Mapping[str, Any]) -> bool:
     """Whether it carries one of the values that are unique to a sibling."""
-    return any(values.get(name) in effect.carries.get(name, ()) for name in ("id", "amount", "email", "text"))
+    return any(values.get(name) in effect.carries.get(name, ()) for name in UNIQUE)
 
 
 def recipient_role(effect: Acted) -> str | None:
@@ -211,8 +213,11 @@ class Story:
         shown |= {reply.asked for reply in only(Replied, cited) if reply.step not in ONLOOKING}
         backbone = self._backbone(max(shown, default=0))
         if items := self._siblings_in(cited):  # the steps of any other would mislead
+            shown -= {step.seq for step in only(Asked, cited) if step.item not in items}
             steps = (step for step in only(Asked, self.events) if step.item in items and step.step not in ONLOOKING)
             backbone = [*(one for one in backbone if isinstance(one, Happened | Struck)), *steps]
+        elif items := {reply.item for reply in only(Replied, cited) if reply.item}:
+            backbone = [one for one in backbone if not isinstance(one, Asked) or one.item in (0, *items)]
         shown |= {event.seq for event in backbone}
         return Finding(kind, message, fix, self.action, tuple(sorted(shown)))
 
@@ -226,7 +231,9 @@ class Story:
 
     def _backbone(self, until: int) -> Iterable[Event]:
         submit = self.first_step
-        routes = [event for event in only(Routed, self.events) if event.fate is not Fate.ANSWERED]
+        routes = [
+            event for event in only(Routed, self.events) if event.fate is not Fate.ANSWERED or event.error == DECLINED
+        ]
         late = [event for event in routes if event.fate is Fate.DELIVERED_LATE]
         # Without a fault, a restart matters only if the action went on after it.
         kill = self.kill or (submit and not self.fault and self.turn(Turn.KILLED, submit)) or None

@@ -66,4 +66,4 @@ def run_command(
 
     finished, interrupted = carry_out(runner())
     finished.required = list(COMMAND_CHECKS) if strict else []
-    return returned(finished, interrupted)
+    return returned(finished, finished, interrupted)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from indoubt.history.events import Acted
+from indoubt.judge.common import why_keys_failed
 from indoubt.judge.results import Finding
 from indoubt.judge.story import Story
 from indoubt.no_config.baseline import Baseline
 from indoubt.no_config.session import RERUN, RUN
-from indoubt.wording import quoted
+from indoubt.wording import quoted, times
 from indoubt_providers import load_profile
 
 _STOP = "stop with a non-zero exit status"
@@ -23,13 +24,12 @@ def duplicates(story: Story, baseline: Baseline) -> Iterator[Finding]:
     copies, due = min(duplicated, key=lambda found: min(abs(effect.seq - struck) for effect in found[0]))
     shown = copies[-2:] if due > 1 else copies
     providers = " and ".join(dict.fromkeys(effect.provider for effect in copies))
-    times = "twice" if len(copies) == 2 else f"{len(copies)} times"
     what = ", then ".join(dict.fromkeys(effect.summary for effect in shown))
     others = len({effect.seq for found, _ in duplicated for effect in found[-1:]} - {copies[-1].seq})
     message = (
-        f"The {copies[0].kind} ({what}) went through {times} at {providers}"
+        f"The {copies[0].kind} ({what}) went through {times(len(copies))} at {providers}"
         + f", where a clean run makes {due}" * (due > 1)
-        + f", {_cause(copies)}."
+        + f", {why_keys_failed(copies)}."
         + f" {others} more {'was' if others == 1 else 'were'} repeated too." * bool(others)
     )
     prompts = (story.prompt_of(effect.call) for effect in shown)
@@ -58,13 +58,6 @@ def losses(story: Story, baseline: Baseline) -> Iterator[Finding | str]:
             f"under the same key, look it up, or {_STOP}. If a later run would pick it up, pass `--rerun-after`. "
             "If it keeps failed work for an operator, make it exit non-zero while there is any.",
         )
-
-
-def _cause(copies: list[Acted]) -> str:
-    keys = {effect.key for effect in copies}
-    if keys == {None}:
-        return "with no idempotency key that it reads"
-    return "under different idempotency keys" if len(keys) > 1 else "under a key that the provider did not honour"
 
 
 def _fix(story: Story, copies: list[Acted]) -> str:

@@ -90,7 +90,7 @@ class CommandRunner:
             seconds=history.now(),
             notes=list(dict.fromkeys([*self._notes, *beside])),
             stopped=history.presentable(stopped.reason),
-            stopped_detail="\n".join(map(history.presentable, stopped.detail.splitlines())),
+            stopped_detail=history.presentable_lines(stopped.detail),
         )
 
     async def _experiment(self) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import shlex
 import shutil
 import time
@@ -22,7 +21,6 @@ from indoubt.waiting import poll
 
 RUN, RERUN = "run", "rerun"
 
-_SETUP_LIMIT = 600.0
 _LEFTOVER_LIMIT = 5.0  # for processes that the command leaves behind
 _MOST_OUTPUT = 100_000_000
 
@@ -35,17 +33,6 @@ class Running:
     deadline: float
 
 
-class _Runs(Tree):
-    def forget_ended(self) -> bool:
-        """Whether every run's process group is gone. It spares a slow search of all processes."""
-        for session in list(self._sessions):
-            try:
-                os.killpg(session, 0)
-            except OSError:
-                self._forget(session)
-        return not self._sessions
-
-
 class Session:
     def __init__(self, job: Job, stage: Stage, began: Began, chat: Chat, lingers: bool) -> None:
         assert began.action
@@ -56,10 +43,9 @@ class Session:
         self._job = job
         self._lingers = lingers
         self._values = stage.settings.values | began.values
-        self._support = Tree(
-            stage.rig.workspace, "support", job.folder
-        )  # a database that `--setup` starts is no target
-        self._tree = stage.service.tree = _Runs(stage.rig.workspace, "command", job.folder)
+        # A database that `--setup` starts must survive the kills.
+        self._support = Tree(stage.rig.workspace, "support", job.folder)
+        self._tree = stage.service.tree = Tree(stage.rig.workspace, "command", job.folder)
         self._switch_chat = chat.play_on(stage.board)
         self._runs: list[Running] = []
 
@@ -70,18 +56,14 @@ class Session:
     @property
     def output(self) -> str:
         """The end of what the last run wrote."""
-        lines = tail(self._runs[-1].output).splitlines() if self._runs else []
-        return "\n".join(map(self.stage.history.presentable, lines))
+        return self.stage.history.presentable_lines(tail(self._runs[-1].output)) if self._runs else ""
 
     async def set_up(self) -> None:
         if not (arguments := filled(self._job.setup_arguments, self._values)):
             return
         self.stage.board.preparing.add(self.action)
-        status, output, errors = await self._support.run(arguments, self.stage.settings.env, _SETUP_LIMIT)
+        await self._support.must_run("`--setup`", arguments, self.stage.settings.env)
         self.stage.board.preparing.clear()
-        if status != 0:
-            outcome = f"ran past {_SETUP_LIMIT:g} s" if status is None else f"exited with status {status}"
-            raise Inconclusive(f"`--setup` {outcome}.", "\n".join([*output.splitlines()[-5:], errors]).strip())
 
     async def start(self) -> None:
         history, arguments = self.stage.history, filled(self._job.arguments, self._values)

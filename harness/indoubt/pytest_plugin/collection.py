@@ -18,6 +18,7 @@ from indoubt.pytest_plugin.grouping import placements
 from indoubt.report import text
 from indoubt.vocabulary import Verdict
 from indoubt.wording import printable
+from indoubt.writing import write_whole
 
 
 class IndoubtWarning(UserWarning):
@@ -124,7 +125,7 @@ def _write_reports(finished: Run, folder: Path, stem: str) -> None:
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{stem}.html").write_text(to_html(finished), encoding="utf-8")
-        (folder / f"{stem}.json").write_text(to_json(finished), encoding="utf-8")
+        write_whole(folder / f"{stem}.html", to_html(finished))
+        write_whole(folder / f"{stem}.json", to_json(finished))
     except OSError as error:  # the verdicts still stand
         warnings.warn(f"--indoubt-reports {folder}: {error.strerror}", IndoubtWarning, stacklevel=1)

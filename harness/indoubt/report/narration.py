@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from indoubt.history.events import (
+    DECLINED,
     Acted,
     Asked,
     Began,
@@ -81,7 +82,7 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
             return "service", f"calls {printable(event.provider)}: {quoted(event.route)}, {key_of(event)}"
         case Routed():
             call = next(only(Called, [history.events[event.call]]))
-            fate = _FATES[event.fate]
+            fate = f"declined with {event.status}" if event.error == DECLINED else _FATES[event.fate]
             if event.instead:
                 fate = f"{fate.partition(';')[0]}; the service gets {event.instead}"
             return "gate", f"{quoted(call.route)}: {fate}"

@@ -50,8 +50,8 @@ def headline(run: Run) -> str:
         return "Nothing was judged" if run.stopped else f"{tried} on the command: {tally}"
     if {result.scenario for result in run.results} in ({"explore"}, {"replay"}):
         return f"{run.results[0].scenario}: {tally}"
-    others = len({result.scenario for result in run.results} - set(FIVE_CHECKS))
-    more = f", beside {plural(others, 'other scenario')}" if others else ""
+    others = any(result.scenario not in FIVE_CHECKS for result in run.results)
+    more = f"; {plural(len(run.results), 'result')} in all" if others else ""
     return f"{run.checks_run} of {len(FIVE_CHECKS)} checks ran{more}: {tally or 'nothing was selected'}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from enum import Enum, auto
 
-from indoubt.errors import Skip
+from indoubt.errors import Inconclusive, Skip
 from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
 from indoubt.history.events import Expected
@@ -14,6 +14,7 @@ from indoubt.runner.actor import Actor
 from indoubt.runner.dispatch import Dispatch
 from indoubt.runner.holds import Held
 from indoubt.runner.provider_trouble import ProviderTrouble
+from indoubt.runner.racing import Racing
 from indoubt.runner.round import Need, Round
 from indoubt.runner.slow_call import SlowCall
 from indoubt.runner.stage import USABLE_LAG
@@ -21,6 +22,7 @@ from indoubt.runner.store_switch import Stores
 from indoubt.runner.sweep import Commits
 from indoubt.runner.webhooks import Callbacks
 from indoubt.runner.wire import Mishap
+from indoubt.unbegun import first_unbegun
 from indoubt.vocabulary import Answer, Damage, Trouble, World
 
 
@@ -31,8 +33,12 @@ class Line(Enum):
     DEAF = auto()  # the same to the service, but the provider acts on requests for an effect
     OPEN = auto()  # the provider, as if nothing had happened
 
+    @property
+    def fault(self) -> Fault | None:
+        return LoseReplies(asks_for_effect) if self is Line.DEAF else LetThrough() if self is Line.OPEN else None
 
-class Action(ProviderTrouble):
+
+class Action(ProviderTrouble, Racing):
     """One charge, email, grant or the like."""
 
     def __init__(self, actor: Actor, round_: Round) -> None:
@@ -41,35 +47,6 @@ class Action(ProviderTrouble):
         self.stores = Stores(actor)
         self.commits: Commits[Action] = Commits(actor, lambda sibling: Action(sibling, round_))
         self._late: DeliverLate | None = None
-
-    async def submit_together(self, copies: int, label: str) -> None:
-        """Submits several times at once, and once more while the provider call is held, so that some must overlap."""
-        actor = self._actor
-        dispatches = [Dispatch(actor, self.subject.effects[0], label) for _ in range(copies + 1)]
-        hold = self._stage.board.faults[actor.number] = Hold(dispatches[0].selects, after_provider=False)
-
-        def gave_up() -> bool:
-            return len(hold.open_calls) < len(hold.calls)
-
-        def all_arrived() -> bool:
-            return sum(one.answered for one in dispatches) + len(hold.calls) > copies
-
-        try:
-            for dispatch in dispatches[:-1]:
-                dispatch.start()
-            await actor.wait_for(lambda: bool(hold.calls) or all(one.failed for one in dispatches[:-1]), actor.reach)
-            dispatches[-1].start()
-            # Copies that wait for a lock never answer while the call is held.
-            limit = min(0.1 + 2 * actor.latency, (self._stage.spec.timeout or 2) / 2)
-            await actor.wait_for(lambda: all_arrived() or gave_up(), limit)
-            if gave_up():  # the hold outlasted the service's timeout, and so became a fault
-                actor.note_fault()
-        finally:
-            hold.release(answer=True)
-            del self._stage.board.faults[actor.number]
-        for dispatch in dispatches:
-            await dispatch.wait(None)
-        actor.last_submit = next((one.performed for one in dispatches if not one.failed), None)
 
     async def crash(
         self,
@@ -86,11 +63,7 @@ class Action(ProviderTrouble):
         """
         dispatch = Dispatch.aimed(self._actor, at, last=last)
         hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
-        afterwards: dict[Line, Fault] = {
-            Line.DEAF: LoseReplies(asks_for_effect),
-            Line.OPEN: LetThrough(),
-        }
-        await self._round.park(Need.BRINK, Held(dispatch, hold, afterwards.get(line), before_kill))
+        await self._round.park(Need.BRINK, Held(dispatch, hold, line.fault, before_kill))
 
     async def submit_and_drop(self) -> None:
         """Submits, with no kill, and drops every attempt. The first is still on its way: see `deliver_late`."""
@@ -100,7 +73,7 @@ class Action(ProviderTrouble):
         late = self._late = DeliverLate(dispatch.selects, lag)
         await dispatch.start_into(late, lambda: bool(late.first))
         await dispatch.wait(self._limit_without_provider)
-        if dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED and actor.can_read_status:
+        if dispatch.was_accepted and actor.can_read_status:
             await actor.status_until(lambda answer: late.delivered or answer is not Answer.ACCEPTED, "", lag)
         late.dropping = False
         await dispatch.wait(None)
@@ -187,6 +160,10 @@ class Action(ProviderTrouble):
         await self.stores.restore_all()
         await self._round.park(Need.CLOSE)
         await self.settle(FINAL)
+        if slip := first_unbegun(self):
+            raise Inconclusive(f"The scenario has a bug: {slip}")
+        for fault in self._actor.scripted:
+            fault.require_sound()
 
     async def _lift_once_answered(self, dispatch: Dispatch) -> None:
         await dispatch.wait(self._limit_without_provider)

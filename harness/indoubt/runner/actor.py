@@ -4,6 +4,7 @@ import contextlib
 import copy
 import itertools
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from indoubt.config.model import Operation
 from indoubt.config.placeholders import Unfilled, as_text
 from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive, Skip, Unanswerable
+from indoubt.gate.faults import Scripted
 from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Struck, Turn
 from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage
@@ -50,6 +52,8 @@ class Actor:
         self.caller = stage.caller
         self._alone = alone
         self.in_phase = False
+        self.unbegun: Counter[str] = Counter()
+        self.scripted: list[Scripted] = []
         self._items = itertools.count(1)
         self.number = next(stage.rig.action_numbers)
         self.values = stage.rig.mint.fresh()

@@ -70,6 +70,10 @@ class Dispatch:
         return self.performed is not None and not self.performed.is_promising
 
     @property
+    def was_accepted(self) -> bool:
+        return self.performed is not None and self.performed.reply.answer is Answer.ACCEPTED
+
+    @property
     def gave_up(self) -> bool:
         """It has been answered as only a service that has stopped waiting for its call would."""
         answer = self.performed.reply.answer if self.performed else Answer.SILENT

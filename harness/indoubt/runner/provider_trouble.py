@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from indoubt.config.placeholders import as_text
 from indoubt.errors import Moot
-from indoubt.gate.faults import PAYMENTS, Decline, Outage, Steer
+from indoubt.gate.faults import PAYMENTS, Decline, Outage, Script, Scripted, Steer
 from indoubt.gate.troubles import Troubled
 from indoubt.history.events import Called, Expected, Replied, Struck
 from indoubt.history.log import only
@@ -32,18 +32,29 @@ class ProviderTrouble(Stepping):
         dispatch = Dispatch.aimed(actor, at, last=last)
         fault = Troubled(dispatch.selects, trouble, applies=World(world) is World.APPLIED)
         await dispatch.start_into(fault, lambda: bool(fault.first))
+        await self._see_out(dispatch)
+
+    async def submit_through(self, fault: Script) -> None:
+        """Submits, with no kill. Each attempt at the effect goes to `fault` until `lift_faults`."""
+        dispatch = Dispatch.aimed(self._actor)
+        self._actor.scripted.append(scripted := Scripted(dispatch.selects, fault))
+        await dispatch.start_into(scripted, lambda: scripted.has_landed)
+        await self._see_out(dispatch)
+
+    async def _see_out(self, dispatch: Dispatch) -> None:
+        """Until the service has made what it will of a fault that has landed."""
         await dispatch.wait(self._limit_without_provider)
         if not dispatch.answered:  # it will not answer until the provider does
-            self._stage.board.faults.pop(actor.number, None)
+            self._stage.board.faults.pop(self._actor.number, None)
             await dispatch.wait(None)
-        elif dispatch.performed and dispatch.performed.reply.answer is Answer.ACCEPTED:
+        elif dispatch.was_accepted:
             await self._read_workers_answer()  # a retry could cover up what a queue made of the trouble
 
-    async def _read_workers_answer(self) -> Answer | None:
-        """Gives a worker that has just met a fault a moment to store its answer."""
+    async def _read_workers_answer(self, limit: float | None = None) -> Answer | None:
+        """Gives a worker that has just met a fault a moment, or `limit`, to store its answer."""
         if not self._actor.can_read_status:
             return None
-        limit = 0.2 + 2 * self._actor.latency
+        limit = 0.2 + 2 * self._actor.latency if limit is None else limit
         return (await self._actor.status_until(lambda now: now is not Answer.ACCEPTED, "", limit)).answer
 
     async def let_attempts_end(self) -> None:
@@ -112,7 +123,9 @@ class ProviderTrouble(Stepping):
             if answer is Answer.ACCEPTED:
                 answer = await self._read_workers_answer() or answer
         if answer is Answer.ACCEPTED:  # a refused connection leaves no trace at the gate
-            raise Moot("Not tried: a refused connection, as the service gave no sign of having met it.")
+            raise Moot(
+                "Not tried: a refused connection, as the work was still queued when connections were taken again."
+            )
         actor.note_fault()
 
     @contextmanager

@@ -12,7 +12,7 @@ class Resend(Dispatch):
     @property
     def failed(self) -> bool:
         """Only `accepted` promises a call: any other answer to a retry may come from what the service has stored."""
-        return self.performed is not None and self.performed.reply.answer is not Answer.ACCEPTED
+        return self.performed is not None and not self.was_accepted
 
     @property
     def was_answered_from_store(self) -> bool:

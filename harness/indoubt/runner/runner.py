@@ -232,7 +232,7 @@ class Runner:
             seconds=rig.history.now(),
             notes=[*(note for result in results for note in result.stale), *notes_on(rig.history, rig.config, results)],
             stopped=presentable(stopped.reason) if stopped else "",
-            stopped_detail="\n".join(map(presentable, stopped.detail.splitlines())) if stopped else "",
+            stopped_detail=rig.history.presentable_lines(stopped.detail) if stopped else "",
         )
 
     def _result(self, scenario: Scenario, subject: Subject, stopped: Inconclusive | None) -> Result:

@@ -5,11 +5,12 @@ import asyncio
 from indoubt.errors import Inconclusive
 from indoubt.gate.faults import Hold
 from indoubt.history.events import Struck
+from indoubt.runner.acting import Acting
 from indoubt.runner.actor import Performed
 from indoubt.runner.dispatch import Dispatch
 
 
-class SlowCall:
+class SlowCall(Acting):
     def __init__(self, dispatch: Dispatch, hold: Hold) -> None:
         self._dispatch, self._hold, self._actor = dispatch, hold, dispatch.actor
         self._retries: list[asyncio.Task[Performed]] = []

@@ -57,6 +57,7 @@ class Stage:
         self.may_be_down = False  # it has lost a store, and has not been restarted since
         self.clock_moved = 0.0
         self.moving_clock = asyncio.Lock()
+        self.bursting = asyncio.Lock()  # one at a time, or they would overflow a small accept queue
         self._quiet_at = 0.0
         self._recovery: asyncio.Task[Response] | None = None
         self._turns = asyncio.Semaphore(_STEPS_AT_ONCE)
@@ -111,6 +112,10 @@ class Stage:
     def begin_phase(self) -> None:
         self.service.record_logs(self.history)
         self.history.round += 1
+
+    def advance_providers(self, seconds: float) -> None:
+        for provider in self.board.providers.values():
+            provider.clock.advance(seconds)
 
     def cut_off(self) -> None:
         self.board.cut_off = True

@@ -8,6 +8,7 @@ from indoubt.config.load import read_step
 from indoubt.errors import Skip
 from indoubt.history.events import TIME_PASSES, Acted, Replied, Struck
 from indoubt.judge.story import Story, is_like, is_of
+from indoubt.runner.acting import Acting
 from indoubt.runner.actor import Actor
 from indoubt.runner.round import Need, Round
 from indoubt.scenario import Subject
@@ -28,7 +29,7 @@ def time_passes(seconds: float) -> str:
     return f"{TIME_PASSES}: {' '.join(words) or '0 seconds'}"
 
 
-class Stepping:
+class Stepping(Acting):
     """A `label` names a step for the scenario's check."""
 
     def __init__(self, actor: Actor, round_: Round) -> None:
@@ -133,8 +134,7 @@ class Stepping:
                 self._actor.change("seconds", int(left) if left == int(left) else left)
                 done = await self._actor.perform("clock", step=clock)
                 require_success("service.clock", clock, done.asked.request, done.response)
-                for provider in stage.board.providers.values():
-                    provider.clock.advance(left)
+                stage.advance_providers(left)
                 stage.clock_moved = until
         stage.history.record(Struck(action=self._actor.number, how=time_passes(seconds)))
 
@@ -144,6 +144,12 @@ class Stepping:
 
     async def retry(self, label: str = "") -> Replied:
         return await self._step("retry", label)
+
+    async def insist(self, reply: Replied) -> None:
+        """Retries after a quiet period if a circuit breaker, or a lease that is still running, may have said that."""
+        if reply.answer in (Answer.SILENT, Answer.KEY_CONFLICT):
+            await self.quiet()
+            await self.retry(reply.label)
 
     async def resolve(self, resolution: str, *, permits_effect: bool = False) -> Replied:
         return await self._step(f"resolve.{resolution}", "", permits_effect)

@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager
 
 from indoubt.errors import Inconclusive, Skip, nearest
 from indoubt.history.events import StoreSwitched
+from indoubt.runner.acting import Acting
 from indoubt.runner.actor import Actor
 
 
-class Stores:
+class Stores(Acting):
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
 

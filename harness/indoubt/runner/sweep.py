@@ -11,6 +11,7 @@ from indoubt.commits.watch import CommitWatch
 from indoubt.config.placeholders import PER_ACTION
 from indoubt.errors import Inconclusive, Skip
 from indoubt.history.events import Happened, Interrupted, Noted, Turn
+from indoubt.runner.acting import Acting
 from indoubt.runner.actor import Actor
 from indoubt.waiting import poll
 from indoubt.wording import plural
@@ -48,7 +49,7 @@ class _Tripwire:
         return self.tripped.done()
 
 
-class Commits(Generic[A]):
+class Commits(Acting, Generic[A]):
     def __init__(self, actor: Actor, as_action: Callable[[Actor], A]) -> None:
         self._actor = self._current = actor
         self._as_action = as_action

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from indoubt.gate.callbacks import Letter
 from indoubt.gate.faults import Hold, asks_for_effect
 from indoubt.history.events import CalledBack
+from indoubt.runner.acting import Acting
 from indoubt.runner.actor import Actor
 from indoubt.waiting import poll
 
 
-class Callbacks:
+class Callbacks(Acting):
     def __init__(self, actor: Actor) -> None:
         self._actor, self._action = actor, actor.number
         self._courier = actor.stage.courier

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from indoubt.errors import ConfigError, Inconclusive, nearest
+from indoubt.errors import ConfigError, nearest
 from indoubt.service.engine import Container, Engine
 from indoubt.service.outfit import outfit, stated_variables
 from indoubt.service.processes import Tree, Workspace
 from indoubt.service.settings import Settings
 
-_LIMIT = 600.0
+_VERSION_LIMIT = 60.0
 _SERVICE_LABEL = "com.docker.compose.service"
 _NUMBER_LABEL = "com.docker.compose.container-number"
 
@@ -74,13 +74,10 @@ class Compose:
     async def _client(self) -> list[str]:
         for client in (["docker", "compose"], ["docker-compose"]):
             if shutil.which(client[0], path=self._env.get("PATH")):
-                status, _, _ = await self._tree.run([*client, "version"], self._env, _LIMIT)
+                status, _, _ = await self._tree.run([*client, "version"], self._env, _VERSION_LIMIT)
                 if status == 0:
                     return client
         raise ConfigError(f"{self._config.path}: service.compose: install `docker compose` or `docker-compose`")
 
     async def _run(self, arguments: list[str]) -> None:
-        status, _, errors = await self._tree.run(arguments, self._env, _LIMIT)
-        if status != 0:
-            outcome = f"ran past {_LIMIT:g} s" if status is None else f"exited with status {status}"
-            raise Inconclusive(f"The service did not start: Compose {outcome}.", errors)
+        await self._tree.must_run("The service did not start: Compose", arguments, self._env)

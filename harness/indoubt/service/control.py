@@ -19,7 +19,6 @@ from indoubt.service.processes import Tree, Workspace, tail
 from indoubt.service.settings import Settings
 from indoubt.waiting import poll
 
-_SETUP_LIMIT = 600.0
 _PORT_RELEASE_LIMIT = 2.0  # the system may close a killed listener a moment after the process is gone
 _KEPT_LOG_BYTES = 32_000
 
@@ -204,11 +203,7 @@ class ServiceControl:
 
     async def _must_run(self, key: str, command: list[str]) -> None:
         arguments = self._settings.command(command)
-        status, output, errors = await self._support.run(arguments, self._settings.env, _SETUP_LIMIT)
-        if status != 0:
-            outcome = f"ran past {_SETUP_LIMIT:g} s" if status is None else f"exited with status {status}"
-            detail = "\n".join([*output.splitlines()[-5:], errors]).strip()
-            raise Inconclusive(f"`service.{key}` ({shlex.join(arguments)}) {outcome}.", detail)
+        await self._support.must_run(f"`service.{key}` ({shlex.join(arguments)})", arguments, self._settings.env)
 
 
 def _is_in_logs(pattern: str, offsets: dict[Path, int]) -> bool:

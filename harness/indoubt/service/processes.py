@@ -23,6 +23,7 @@ from indoubt.service import warden
 from indoubt.service.logs import MAX_OUTPUT, Trimmer
 from indoubt.waiting import poll
 
+_SETUP_LIMIT = 600.0
 _TAIL_BYTES = 1500
 _LEAST_ROOM = 256_000
 
@@ -108,15 +109,25 @@ class Tree:
             warden.kill_tree(f"{self._mark}/none", [process.pid])
             await process.wait()
             status = None
-        try:
-            os.killpg(process.pid, 0)
-        except OSError:
-            self._forget(process.pid)  # nothing is left of it, so its id may be given to a stranger
+        self._forget_if_ended(process.pid)
         with output.open(errors="replace") as written:
             result = status, written.read(MAX_OUTPUT), tail(errors)
         output.unlink()
         errors.unlink()
         return result
+
+    async def must_run(self, name: str, arguments: Sequence[str], env: Mapping[str, str]) -> None:
+        """For a command that only sets the scene. `name` begins the sentence that says how it failed."""
+        status, output, errors = await self.run(arguments, env, _SETUP_LIMIT)
+        if status != 0:
+            outcome = f"ran past {_SETUP_LIMIT:g} s" if status is None else f"exited with status {status}"
+            raise Inconclusive(f"{name} {outcome}.", "\n".join([*output.splitlines()[-5:], errors]).strip())
+
+    def forget_ended(self) -> bool:
+        """Whether every process group is gone. It spares a slow search of all processes."""
+        for session in list(self._sessions):
+            self._forget_if_ended(session)
+        return not self._sessions
 
     @property
     def members(self) -> list[psutil.Process]:
@@ -142,6 +153,12 @@ class Tree:
             await leader.wait()
             self._forget(session)
         await poll(lambda: not any(map(_is_alive, killed)), 5)
+
+    def _forget_if_ended(self, session: int) -> None:
+        try:
+            os.killpg(session, 0)
+        except OSError:
+            self._forget(session)  # nothing is left of it, so its id may be given to a stranger
 
     def _forget(self, session: int) -> None:
         if self._sessions.pop(session, None):

@@ -7,15 +7,13 @@ from collections.abc import Callable, Mapping
 from aiohttp import ClientError, ClientSession, ClientTimeout
 
 from indoubt.gate.callbacks import Courier
-from indoubt.gate.switchboard import Switchboard
+from indoubt.gate.switchboard import EVERY_CALL, Switchboard
 from indoubt.gate.ties import Ties
 from indoubt.history.log import History
 from indoubt.serving.control import PREFIX, Control
 from indoubt.serving.faults import NamedFault
 from indoubt.serving.plan import Plan
 from indoubt_providers import Notice, Provider, Reply, Request
-
-_EVERY_CALL = 0
 
 
 def spare_the_collector(phase: str, info: Mapping[str, int]) -> None:
@@ -57,11 +55,11 @@ class Station(Switchboard):
     def _open(self) -> None:
         plan = self._plan
         super().__init__(History(), {plan.name: self.provider}, Ties())
-        self.sole = _EVERY_CALL
+        self.sole = EVERY_CALL
         self._courier = Courier(self, self._send)
         self._fault = NamedFault(plan.fault, plan.times) if plan.fault else None
         if self._fault:
-            self.faults[_EVERY_CALL] = self._fault
+            self.faults[EVERY_CALL] = self._fault
 
     def _reset(self) -> None:
         self.close()

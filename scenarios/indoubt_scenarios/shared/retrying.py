@@ -105,7 +105,8 @@ def ends_well(story: Story) -> Iterator[Finding | str]:
             yield story.finding("indistinct", message, reply, fix=fix)
         elif story.is_false(reply):
             message = f"The retry was dropped under a success: the provider never made the {story.expected.kind}."
-            yield story.finding("lost", message, reply, fix=_REFUSE_DISTINCTLY)
+            fix = f"Store a success only once the provider has acked it. {_REFUSE_DISTINCTLY}"
+            yield story.finding("lost", message, reply, fix=fix)
     yield from _claims_too_soon(story)
     for reply in story.replies("status"):
         yield from false_claim(story, reply)
@@ -150,9 +151,7 @@ async def retry_online(action: Action, *, late: bool = False) -> None:
     if reply.answer is Answer.ACCEPTED and (late or action.subject.effects[0].policy is Policy.NO_OMISSIONS):
         await action.settle(WORKED)  # a queue's retry is not over until its worker has had it
     action.deliver_late()
-    if reply.answer in (Answer.SILENT, Answer.KEY_CONFLICT):  # a circuit breaker, or a lease that is still running
-        await action.quiet()
-        await action.retry(ONLINE)
+    await action.insist(reply)
 
 
 def further_effects(subject: Subject) -> dict[str, tuple[Expected, bool]]:

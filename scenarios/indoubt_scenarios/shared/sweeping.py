@@ -1,10 +1,9 @@
 """What the scenarios that kill at each commit share. Each kill has a sibling action, which its `item` names."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from indoubt import Acted, Finding, Interrupted, Replied, Story, duplicate, only
+from indoubt import Finding, Interrupted, Replied, Story, by_own_values, duplicate, only
 
 
 def kills(story: Story) -> list[Interrupted]:
@@ -28,10 +27,6 @@ def under(story: Story, kill: Interrupted, finding: Finding) -> Finding:
 def acted_once_each(story: Story) -> Iterator[Finding]:
     """The runner counts the effects of all siblings together, where one that has none would hide another's second."""
     for expected in story.control.effects:
-        by_values: defaultdict[str, list[Acted]] = defaultdict(list)
-        for effect in story.effects_like(expected):
-            if own := {name: held for name, held in effect.carries.items() if name not in ("currency", "principal")}:
-                by_values[repr(own)].append(effect)
-        for effects in by_values.values():
+        for effects in by_own_values(story.effects_like(expected)):
             if len(effects) > expected.count:
                 yield duplicate(story, effects, expected.count, "Across a kill")
