@@ -12,7 +12,7 @@ from indoubt.config.placeholders import as_text
 from indoubt.errors import nearest
 
 T = TypeVar("T")
-_TOP_LEVEL = ("require", "parallel")
+_TOP_LEVEL = ("require", "only", "parallel")
 
 
 class WrongKey(ValueError):
