@@ -110,8 +110,9 @@ def test_errors_reach_the_sdk_as_its_own(provider, sdk):
         sdk.responses.create(model="gpt", input="Hello")
     with pytest.raises(openai.BadRequestError, match="not a number"):
         sdk.responses.create(model="gpt", input="pay much for o1")
-    with pytest.raises(openai.BadRequestError, match="previous_response_not_found"):
+    with pytest.raises(openai.BadRequestError) as refused:
         sdk.responses.create(model="gpt", input="Hello", previous_response_id="resp_unknown")
+    assert refused.value.code == "previous_response_not_found"
     with pytest.raises(openai.NotFoundError, match="does not cover GET /v1/models"):
         sdk.models.list()
     with pytest.raises(openai.APIStatusError, match="413"):

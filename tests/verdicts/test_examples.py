@@ -1,11 +1,15 @@
 """Every example is correct, so it passes everything, in few starts and whether or not its rounds are shared."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 import indoubt
+from driving import ROOT, edit
 from indoubt.history.events import Began
 from programs import PLAIN_EXAMPLES, require_example
-from verdicts.reading import FIVE, explain, non_passes
+from verdicts.reading import FIVE, explain, non_passes, verdicts
 
 ONE_CALL_AT_A_TIME = ("single-threaded", "queue", "cron-outbox")
 ISOLATED = ("same-key", "queue", "cli")  # benchmarks/equal_verdicts.py runs them all
@@ -33,3 +37,16 @@ def test_isolated(example):
     run = passing_run(example, isolate=True)
     rounds = [began.round for began in indoubt.only(Began, run.history.events) if began.scenario != "control"]
     assert len(set(rounds)) == len(rounds)
+
+
+def test_a_resend_of_its_own_that_meets_the_rerun_is_accepted_under_no_omissions(tmp_path):
+    """As if its sweep were always late, and took the lock just before the operator did."""
+    folder = Path(shutil.copytree(ROOT / "examples/at-least-once", tmp_path / "alerts"))
+    sweep_first = 'if state(alert) == "unacknowledged" and "repeat-ordered" not in events(alert): send(alert)'
+    edit(
+        folder / "alerts.py",
+        ("threading.Thread(target=resend_forever, daemon=True).start()", "pass"),
+        ('case {"event": "repeat-ordered"}:', f'case {{"event": "repeat-ordered"}}:\n            {sweep_first}'),
+    )
+    run = indoubt.run(folder, only=["resolve-unknown"])
+    assert verdicts(run) == {"resolve-unknown": "pass"}, explain(run)

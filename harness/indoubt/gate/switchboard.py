@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -80,7 +80,7 @@ class Switchboard:
         self.cut_off = False
         self.sole: int | None = None  # while set, this action owns every call that names no other
         self.preparing: set[int] = set()
-        self.steps_under_way = 0
+        self.steps_under_way: Counter[int] = Counter()  # by action
         self.stirred_at = time.monotonic()  # when the service was last given, or seen doing, something new
         self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
         self.on_notice: Callable[[Called, Notice], None] = lambda _call, _notice: None
@@ -104,7 +104,7 @@ class Switchboard:
             key=reading.key,
             recipients=tuple(sorted(set(reading.recipients))),
             preparing=action in self.preparing,
-            unprompted=not self.steps_under_way,
+            unprompted=not (self.steps_under_way.total() if action is None else self.steps_under_way[action]),
         )
         call = Call(self, self.history.record(event), request, reading, self.providers[provider].clock.now(), connected)
         fault = None if action is None or event.preparing else self.faults.get(action)

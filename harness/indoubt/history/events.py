@@ -72,7 +72,7 @@ class Called(Event):
     key: str | None
     preparing: bool = False
     recipients: tuple[str, ...] = ()
-    unprompted: bool = False  # no step was under way, so the service made it by itself
+    unprompted: bool = False  # no step of its action was under way, so the service made it by itself
 
 
 class Fate(StrEnum):

@@ -271,11 +271,11 @@ class Actor:
         self, step: Step, announce: Callable[[str], None] | None, queue: bool = True, limit: float = STEP_LIMIT
     ) -> Response:
         async with self.stage.turn() if queue else contextlib.nullcontext():
-            self.stage.board.steps_under_way += 1
+            self.stage.board.steps_under_way[self.number] += 1
             try:
                 return await self.caller.perform(step, self.values, announce, limit)
             finally:
-                self.stage.board.steps_under_way -= 1
+                self.stage.board.steps_under_way[self.number] -= 1
 
     def _classify(self, key: str, response: Response) -> Answer:
         baseline = self.before_submit.response if key == "status" and self.before_submit else None

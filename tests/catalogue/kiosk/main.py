@@ -26,7 +26,7 @@ db.executescript("""
     CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, body, done);
     UPDATE sales SET state = 'unknown' WHERE state = 'sending'; COMMIT;
 """)
-db_lock, memory, handling, credited = threading.Lock(), set(), set(), []
+db_lock, memory, handling, unpolled, credited = threading.Lock(), set(), set(), set(), []
 
 
 def sql(statement, *values):
@@ -82,6 +82,8 @@ def pay(id, order, attempt):
         state = "unknown" if has("parks_pending") else state
     elif state == "paid" and not has("trusts_reply"):
         state = "pending"
+        if has("created_resets"):  # or a poll could beat the callback, and the flaw would show in a clean sale too
+            unpolled.add(id)
     only_if = "" if has("reply_overwrites") else "AND state = 'sending'"
     sql(f"UPDATE sales SET state = ?, intent = ? WHERE id = ? {only_if}", state, intent and intent.get("id"), id)
     if state == "failed" and has("apologises"):
@@ -179,7 +181,9 @@ def background():
             if work(json.loads(row["body"])):
                 sql("UPDATE events SET done = 1 WHERE id = ?", row["id"])
         for sale in sql("SELECT * FROM sales WHERE state = 'pending'") if has("polls") else ():
-            if intent := call("STRIPE", "GET", f"/v1/payment_intents/{sale['intent']}"):
+            if sale["id"] not in unpolled and (
+                intent := call("STRIPE", "GET", f"/v1/payment_intents/{sale['intent']}")
+            ):
                 learn(sale, intent)
 
 
