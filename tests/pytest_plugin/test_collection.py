@@ -107,7 +107,15 @@ def test_an_unrelated_run_collects_no_config_and_imports_nothing_heavy(tmp_path)
         "import sys\n"
         "def test_it():\n"
         "    heavy = ('indoubt', 'mitmproxy', 'pydantic', 'aiohttp', 'rich', 'psutil', 'jinja2')\n"
-        "    assert sorted(m for m in sys.modules if m.startswith(heavy)) == ['indoubt', 'indoubt.pytest_plugin']\n"
+        "    loaded = {m for m in sys.modules if m.startswith(heavy) and not m.startswith('indoubt.pytest_plugin')}\n"
+        "    assert loaded == {'indoubt'}\n"
+    )
+    assert outcomes(run_pytest(tmp_path)) == {"test_it": "PASSED"}
+
+
+def test_pytest_does_not_recompile_the_harness(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import indoubt.api\ndef test_it():\n    assert type(indoubt.api.__loader__).__name__ == 'SourceFileLoader'\n"
     )
     assert outcomes(run_pytest(tmp_path)) == {"test_it": "PASSED"}
 

@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from indoubt.pytest_plugin.unrewritten import Unrewritten
 
 if TYPE_CHECKING:
     from indoubt.by_hand.bench import Bench, FakeProvider, Ledger
@@ -31,6 +34,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini(
         "indoubt_files", "configs to collect without naming them: globs from rootdir", type="args", default=[]
     )
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := Unrewritten())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
