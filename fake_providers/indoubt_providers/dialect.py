@@ -29,6 +29,7 @@ class Call:
     found_nothing: bool = False
     effects: list[Effect] = field(default_factory=list)
     issued: list[str] = field(default_factory=list)
+    released: list[str] = field(default_factory=list)
     notices: list[Notice] | None = None  # None: nobody listens, so none is built
     frees_key_on: str | None = None  # a route on which this request's key may be used afresh
     course: Course | None = None

@@ -212,7 +212,8 @@ class Provider:
         empty = call.found_nothing or sent.status == 404
         finish = partial(self._finish, call, sent) if call.endings else None
         notices = tuple(call.notices or ())
-        return Outcome(sent, tuple(call.effects), tuple(call.issued), empty=empty, notices=notices, finish=finish)
+        effects, issued, released = tuple(call.effects), tuple(call.issued), tuple(call.released)
+        return Outcome(sent, effects, issued, released, empty=empty, notices=notices, finish=finish)
 
     def _finish(self, began: Call, reply: Reply, succeeds: bool) -> Outcome:
         """The key goes on replaying the pending reply. Search shows the end at once."""

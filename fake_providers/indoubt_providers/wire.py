@@ -75,6 +75,7 @@ class Outcome:
     reply: Reply
     effects: tuple[Effect, ...] = ()
     issued: tuple[str, ...] = ()  # ids of the objects that the request created
+    released: tuple[str, ...] = ()  # ids of the authorizations that it let go
     replayed: bool = False  # answered from the key store
     unfaked: bool = False  # the fake has no such route
     empty: bool = False  # a lookup that found nothing

@@ -120,6 +120,7 @@ def test_only_the_webhook_tells_whether_a_technical_cancel_worked(fake, payment,
     fake.clock.advance(wait)
     outcome = fake.handle(request("POST /v71/cancels", {"merchantAccount": "Shop", "paymentReference": "order-7"}))
     assert (body_of(outcome)["status"], events(outcome)) == ("received", [("TECHNICAL_CANCEL", success)])
+    assert outcome.released == ((fake.ledger.effects[0].id,) if success == "true" else ())
 
 
 @pytest.mark.parametrize(("payment", "kinds"), [(PAYMENT, ["charge", "refund"]), (HELD, ["authorization"])])

@@ -134,6 +134,11 @@ def test_an_authorization_is_captured_in_parts_and_refunded(fake, paypal):
     assert summaries(fake) == [("authorization", "30.11 USD"), ("charge", "10.00 USD"), ("refund", "10.00 USD")]
 
 
+def test_a_void_names_the_ledger_entry_that_it_releases(fake, paypal):
+    outcome = fake.handle(request(f"POST /v2/payments/authorizations/{authorized(paypal)}/void", {}))
+    assert outcome.released == (fake.ledger.effects[0].id,)
+
+
 def test_a_voided_authorization_cannot_be_captured(paypal):
     held = {"authorization_id": authorized(paypal)}
     assert [paypal.payments.void_payment(held | {"paypal_request_id": "k"}).status_code for _ in range(2)] == [204, 204]

@@ -60,6 +60,14 @@ def test_manual_capture_is_a_provisional_effect_and_then_a_charge(fake_stripe):
     assert [effect.provisional for effect in fake_stripe.ledger.effects] == [True, False]
 
 
+def test_a_cancel_or_refund_names_the_ledger_entry_that_it_releases(fake_stripe):
+    intent = stripe.PaymentIntent.create(**USD, payment_method="pm_card_visa", capture_method="manual", confirm=True)
+    charge = stripe.Charge.create(**USD, source="tok_visa", capture=False)
+    paths = (f"payment_intents/{intent.id}/cancel", f"charges/{charge.id}/refunds")
+    released = [fake_stripe.handle(request(f"POST /v1/{path}")).released for path in paths]
+    assert released == [(effect.id,) for effect in fake_stripe.ledger.effects]
+
+
 def test_a_cancelled_authorization_cannot_be_captured(fake_stripe):
     intent = stripe.PaymentIntent.create(**USD, confirm=True, capture_method="manual")
     assert stripe.PaymentIntent.cancel(intent.id).status == "canceled"

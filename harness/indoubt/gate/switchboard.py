@@ -85,6 +85,7 @@ class Switchboard:
         self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
         self.on_notice: Callable[[Called, Notice], None] = lambda _call, _notice: None
         self._ties = ties
+        self._authorizations: dict[tuple[str, str], Acted] = {}  # by provider and id
 
     def stir(self) -> None:
         self.stirred_at = time.monotonic()
@@ -133,6 +134,9 @@ class Switchboard:
         """Its effects go into the history, and its notices on their way."""
         for effect in outcome.effects:
             self._record(call, effect)
+        for id in outcome.released:
+            if authorization := self._authorizations.pop((call.provider, id), None):
+                authorization.released = True
         for notice in outcome.notices:
             self.on_notice(call, notice)
 
@@ -140,7 +144,7 @@ class Switchboard:
         # One batch may hold the emails of several actions.
         action = self._ties.owner(effect.values) if call.action is None else call.action
         chosen = json.dumps(dict(effect.values), sort_keys=True)
-        self.history.record(
+        acted = self.history.record(
             Acted(
                 action=action,
                 call=call.seq,
@@ -157,6 +161,8 @@ class Switchboard:
                 window=self.providers[call.provider].window,
             )
         )
+        if effect.provisional:
+            self._authorizations[call.provider, effect.id] = acted
 
 
 def _values(reading: Reading) -> dict[str, str]:

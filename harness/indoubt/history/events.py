@@ -115,6 +115,7 @@ class Acted(Event):
     key: str | None = None
     preparing: bool = False
     window: float | None = None  # how long its provider keeps a key
+    released: bool = False  # an authorization that the service has let go since
 
 
 @dataclass(kw_only=True, slots=True)
@@ -224,6 +225,7 @@ class Expected:
     count: int
     policy: Policy
     stand_ins: tuple[str, ...] = ()  # other providers, to which the service may fall back
+    released: bool = False  # a clean action lets its authorization go too, as the check of a card does
 
     @property
     def providers(self) -> tuple[str, ...]:

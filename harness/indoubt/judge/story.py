@@ -40,6 +40,8 @@ def is_like(effect: Acted, expected: Expected) -> bool:
     """An alert to an operator is not another copy of the customer's email."""
     if effect.preparing or effect.kind != expected.kind or effect.provider not in expected.providers:
         return False
+    if effect.released and not expected.released:
+        return False
     return expected.recipient in (None, recipient_role(effect))
 
 

@@ -87,7 +87,8 @@ def narrate(event: Event, history: History) -> tuple[str, str]:
                 fate = f"{fate.partition(';')[0]}; the service gets {event.instead}"
             return "gate", f"{quoted(call.route)}: {fate}"
         case Acted():
-            return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}"
+            released = ", released later" * event.released
+            return "ledger", f"{event.kind} {event.id}: {quoted(event.summary)}, {key_of(event)}{released}"
         case Struck():
             return "gate", event.how
         case StoreSwitched():

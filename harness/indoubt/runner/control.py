@@ -110,7 +110,11 @@ class Control:
             # Two effects that are alike in everything are a duplicate even here.
             policy = self.subject.operation.stated_policy(provider) or Policy.NO_DUPLICATES
             spare = tuple(name for name in self.subject.config.providers if (name, kind) not in used)
-            expected[provider, kind, recipient] = Expected(provider, kind, recipient, len(fingerprints), policy, spare)
+            released = any(
+                one.released for one in self._actors[0].effects if (one.provider, one.kind) == (provider, kind)
+            )
+            count = len(fingerprints)
+            expected[provider, kind, recipient] = Expected(provider, kind, recipient, count, policy, spare, released)
         return list(expected.values())
 
     async def _prepared(self) -> Actor:

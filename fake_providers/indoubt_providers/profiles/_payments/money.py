@@ -44,6 +44,7 @@ class Funds:
     capturable: int = 0
     captured: int = 0
     refunded: int = 0
+    authorization: str = ""  # its id in the ledger
 
     @classmethod
     def held_fixture(cls, id: str, amount: Money) -> "Funds":
@@ -71,7 +72,7 @@ class Funds:
         if kind == "charge":
             self.captured = self.amount.minor
         else:
-            self.capturable = self.amount.minor
+            self.capturable, self.authorization = self.amount.minor, id
         self._record(call, kind, id, self.amount, {})
 
     def capture(self, call: Call, id: str, money: Money, *, final: bool = True) -> None:
@@ -79,9 +80,11 @@ class Funds:
         self.capturable = 0 if final else self.capturable - money.minor
         self._record(call, "charge", id, money, {})
 
-    def release(self) -> bool:
+    def release(self, call: Call) -> bool:
         """Let an authorization go, and say whether there was one. No money has moved, so this is no effect."""
         held, self.capturable = self.capturable, 0
+        if held and not self.captured:
+            call.released.append(self.authorization)
         return held > 0
 
     def refund(self, call: Call, id: str, money: Money, chosen: Mapping[str, str]) -> None:

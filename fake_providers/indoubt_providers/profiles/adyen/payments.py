@@ -120,7 +120,7 @@ def refund(account: Account, call: Call) -> Json:
 def cancel(account: Account, call: Call) -> Json:
     reply = _received(call)
     payment = account.payment(call, Funds.held_fixture(call.id, FIXTURE_AMOUNT))
-    _notify_of(call, "CANCELLATION", payment, payment.funds.amount, _release(payment))
+    _notify_of(call, "CANCELLATION", payment, payment.funds.amount, _release(call, payment))
     return reply
 
 
@@ -136,7 +136,7 @@ def reverse(account: Account, call: Call) -> Json:
         action, money = "refund", payment.funds.refundable
         failure = _refund(call, payment, money)
     else:
-        action, money, failure = "cancel", payment.funds.amount, _release(payment)
+        action, money, failure = "cancel", payment.funds.amount, _release(call, payment)
     _notify_of(call, "CANCEL_OR_REFUND", payment, money, failure, additionalData={"modification.action": action})
     return reply
 
@@ -146,7 +146,7 @@ def cancel_by_reference(account: Account, call: Call) -> Json:
     reply = _received(call, paymentReference=reference)
     payment = account.by_reference.get((reply["merchantAccount"], reference))
     if payment and call.now - payment.at < TECHNICAL_CANCEL_SECONDS:
-        _notify_of(call, "TECHNICAL_CANCEL", payment, payment.funds.amount, _release(payment))
+        _notify_of(call, "TECHNICAL_CANCEL", payment, payment.funds.amount, _release(call, payment))
     else:
         _notify(call, "TECHNICAL_CANCEL", Money(0, "EUR"), "Transaction not found", reference)
     return reply
@@ -160,8 +160,8 @@ def _refund(call: Call, payment: Payment, money: Money) -> str | None:
     return None
 
 
-def _release(payment: Payment) -> str | None:
-    return None if payment.funds.release() else "No authorised amount is left to cancel"
+def _release(call: Call, payment: Payment) -> str | None:
+    return None if payment.funds.release(call) else "No authorised amount is left to cancel"
 
 
 def _amount(call: Call, least: int = 1) -> Money:

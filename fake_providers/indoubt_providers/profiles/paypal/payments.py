@@ -60,7 +60,7 @@ def capture(account: Account, call: Call) -> Json:
 
 def void(account: Account, call: Call) -> Json:
     held = _open_authorization(account, call, _asked(call), voiding=True)
-    held.funds.release()
+    held.funds.release(call)
     _set_status(call, held, "VOIDED")
     notify(call, "PAYMENT.AUTHORIZATION.VOIDED", "authorization", held.row)
     return held.row

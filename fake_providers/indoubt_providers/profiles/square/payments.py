@@ -136,7 +136,7 @@ def cancel_by_key(account: Account, call: Call) -> Json:
 def _cancel(account: Account, call: Call, payment: Payment) -> Json:
     if _is_already(payment, "CANCELED"):
         return {"payment": payment.row}
-    payment.funds.release()
+    payment.funds.release(call)
     return account.publish(call, "payment.updated", payment.row, status="CANCELED")
 
 

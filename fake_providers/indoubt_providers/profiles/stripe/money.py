@@ -112,6 +112,7 @@ def capture(account: Account, call: Call, charge: Json, amount: int) -> None:
 
 def release(account: Account, call: Call, charge: Json) -> None:
     """Let an authorization go. No money has moved, so this is no effect."""
+    call.released.append(charge["payment_intent"] or charge["id"])
     account.update(call, charge, refunded=True, amount_refunded=charge["amount"])
     announce(account, call, "refunded", charge)
 
