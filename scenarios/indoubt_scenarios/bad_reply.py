@@ -15,7 +15,7 @@ from indoubt import (
     World,
     require_quiet,
 )
-from indoubt_scenarios.shared.retrying import ends_well, further_effects, retry_if_it_can
+from indoubt_scenarios.shared.retrying import ends_well, further_effects, further_effects_due_once, retry_if_it_can
 
 scenario = Scenario(
     "bad-reply",
@@ -78,5 +78,14 @@ def nothing_is_omitted(story: Story) -> Iterator[Finding]:
 async def stopped_short_of_the(action: Action, name: str) -> None:
     effect, last = further_effects(action.subject)[name]
     await action.submit_into(Trouble.SILENCE, World.NEVER_ARRIVED, effect, last=last)
+    action.lift_faults()
+    await retry_if_it_can(action)
+
+
+@scenario.experiment(lambda story: (), cases=further_effects_due_once, phase=BAD_REPLIES)  # only counts are judged
+async def never_told_of_the(action: Action, name: str) -> None:
+    effect, last = further_effects(action.subject)[name]
+    await action.submit_into(Trouble.SILENCE, World.APPLIED, effect, last=last)
+    await action.quiet()
     action.lift_faults()
     await retry_if_it_can(action)

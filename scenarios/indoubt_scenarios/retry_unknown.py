@@ -6,10 +6,16 @@ from indoubt import (
     Line,
     Policy,
     Scenario,
-    Subject,
     World,
 )
-from indoubt_scenarios.shared.retrying import ONLINE, ends_well, further_effects, keeps_policy, retry_online
+from indoubt_scenarios.shared.retrying import (
+    ONLINE,
+    ends_well,
+    further_effects,
+    further_effects_due_once,
+    keeps_policy,
+    retry_online,
+)
 
 scenario = Scenario(
     "retry-unknown",
@@ -49,11 +55,7 @@ async def retried_after_a_lost_ack(action: Action) -> None:
     await retry_online(action)
 
 
-def other_effects(subject: Subject) -> list[str]:
-    return [name for name, (effect, _) in further_effects(subject).items() if effect.policy is not Policy.NO_OMISSIONS]
-
-
-@scenario.experiment(lambda story: (), cases=other_effects)  # `status` does not speak for these: only counts do
+@scenario.experiment(lambda story: (), cases=further_effects_due_once)  # `status` does not speak for these
 async def retried_after_a_kill_at_the(action: Action, name: str) -> None:
     effect, last = further_effects(action.subject)[name]
     await action.crash(World.APPLIED, Line.OPEN, effect, last=last)

@@ -23,24 +23,29 @@ def sql(statement, *values):
 
 def square(path, **body):
     headers = {"Authorization": "Bearer test", "Content-Type": "application/json"}
-    urlopen(Request(os.environ["SQUARE"] + path, json.dumps(body).encode(), headers), timeout=4).close()
+    with urlopen(Request(os.environ["SQUARE"] + path, json.dumps(body).encode(), headers), timeout=4) as reply:
+        return json.load(reply)
+
+
+def authorize(id, amount, earlier):
+    if earlier and "cancels-first" in HABITS:
+        square("/v2/payments/cancel", idempotency_key=earlier)
+    key = earlier if earlier and "keeps-key" in HABITS else str(uuid.uuid4())
+    sql("REPLACE INTO holds VALUES (?, 'unknown', ?, NULL)", id, key)
+    card = {"source_id": "cnon:card-nonce-ok", "amount_money": {"amount": amount, "currency": "USD"}}
+    payment = square("/v2/payments", idempotency_key=key, autocomplete=False, **card)["payment"]["id"]
+    if "only-checks-the-card" in HABITS or (earlier and "cancels-the-new-one" in HABITS):
+        square("/v2/payments/cancel", idempotency_key=key)
+    sql("UPDATE holds SET payment = ? WHERE id = ?", payment, id)
+    return payment
 
 
 def hold(id, amount):
-    state, key = sql("SELECT state, key FROM holds WHERE id = ?", id) or (None, None)
-    if state == "held":
-        return state
+    state, key, payment = sql("SELECT state, key, payment FROM holds WHERE id = ?", id) or (None, None, None)
     try:
-        if key and "cancels-first" in HABITS:
-            square("/v2/payments/cancel", idempotency_key=key)
-        key = key if key and "keeps-key" in HABITS else str(uuid.uuid4())
-        sql("REPLACE INTO holds VALUES (?, 'unknown', ?)", id, key)
-        money = {"amount": amount, "currency": "USD"}
-        square(
-            "/v2/payments", idempotency_key=key, source_id="cnon:card-nonce-ok", amount_money=money, autocomplete=False
-        )
-        if "only-checks-the-card" in HABITS or (state and "cancels-the-new-one" in HABITS):
-            square("/v2/payments/cancel", idempotency_key=key)
+        payment = payment or authorize(id, amount, key)
+        if state != "held" and "captures" in HABITS:
+            square(f"/v2/payments/{payment}/complete")
     except (OSError, HTTPException):
         return "unknown"
     sql("UPDATE holds SET state = 'held' WHERE id = ?", id)
@@ -62,7 +67,7 @@ class Holds(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"state": state}).encode())
 
 
-sql("CREATE TABLE IF NOT EXISTS holds (id PRIMARY KEY, state, key)")
+sql("CREATE TABLE IF NOT EXISTS holds (id PRIMARY KEY, state, key, payment)")
 if "PORT" not in os.environ:
     sys.exit(hold("the only one", 500) != "held")
 ThreadingHTTPServer.request_queue_size = 128

@@ -1,4 +1,4 @@
-"""An authorization that the service has cancelled no longer counts."""
+"""A second hold on a card is a duplicate, unless the service has cancelled the first."""
 
 import sys
 from pathlib import Path
@@ -34,8 +34,15 @@ CASES = [
     ("", {"duplicate"}),
     ("cancels-first keeps-key cancels-the-new-one", {"lost"}),
     ("only-checks-the-card", {"duplicate"}),
+    ("captures cancels-first keeps-key", set()),
+    ("captures", {"duplicate"}),
 ]
 LATE_LANDING = ("cancels-first", {"duplicate"})  # the cancel finds nothing, and then the first request arrives
+
+
+def config(folder, habits):
+    (folder / "indoubt.toml").write_text(CONFIG.format(program=HOLDS, habits=habits))
+    return folder
 
 
 def assert_finds(kinds, run):
@@ -45,12 +52,15 @@ def assert_finds(kinds, run):
 
 @pytest.mark.parametrize(("habits", "kinds"), [*CASES, LATE_LANDING])
 def test_a_service(tmp_path, habits, kinds):
-    config = tmp_path / "indoubt.toml"
-    config.write_text(CONFIG.format(program=HOLDS, habits=habits))
-    assert_finds(kinds, indoubt.run(config, only=[CRASH, RETRY]))
+    assert_finds(kinds, indoubt.run(config(tmp_path, habits), only=[CRASH, RETRY]))
 
 
 @pytest.mark.parametrize(("habits", "kinds"), CASES)
 def test_a_command(habits, kinds):
     env = ["env", "DB={data_dir}/holds.db", "SQUARE={square.url}", f"HABITS={habits}"]
     assert_finds(kinds, indoubt.run_command([*env, sys.executable, "-IS", HOLDS]))
+
+
+@pytest.mark.parametrize(("habits", "kinds"), [("captures keeps-key", set()), ("captures", {"duplicate"})])
+def test_a_lost_reply_to_the_hold_before_a_capture(tmp_path, habits, kinds):
+    assert_finds(kinds, indoubt.run(config(tmp_path, habits), only=["bad-reply"]))

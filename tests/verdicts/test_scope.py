@@ -1,5 +1,6 @@
 """Several operations in one config, and scenarios of a user's own."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -100,7 +101,7 @@ def test_a_call_that_never_began_is_no_pass(tmp_path, slip, said):
 
 
 async def throttled(call):
-    call.deliver(indoubt.Fate.REPLY_LOST, instead="a 429")
+    call.deliver()
     return Reply(429, {"content-type": "application/json"}, b"{}")
 
 
@@ -108,9 +109,37 @@ async def clumsy_fault(call):
     raise KeyError("clumsy")
 
 
+async def returns_the_outcome(call):
+    return call.deliver()
+
+
+async def does_nothing(call):
+    return call.deliver().reply
+
+
+async def delays(call):
+    await asyncio.sleep(0.01)
+    return call.deliver().reply
+
+
+def test_an_experiment_with_no_step_is_no_pass(tmp_path):
+    async def idle(action):
+        pass
+
+    run = indoubt.run(write_config(tmp_path, quiet=0.05), scenarios=[own_scenario(lambda story: (), idle)])
+    assert verdicts(run) == {"own": "inconclusive"}
+    assert "took no step" in run.results[0].reason
+
+
 @pytest.mark.parametrize(
     ("fault", "verdict", "why"),
-    [(throttled, "fail", "the service gets a 429"), (clumsy_fault, "inconclusive", "KeyError")],
+    [
+        (throttled, "fail", "the service gets a 429"),
+        (clumsy_fault, "inconclusive", "KeyError"),
+        (returns_the_outcome, "inconclusive", "not Outcome"),
+        (does_nothing, "inconclusive", "did not land"),
+        (delays, "pass", "1 passed"),
+    ],
 )
 def test_a_fault_of_the_users_own(tmp_path, fault, verdict, why):
     async def met(action):

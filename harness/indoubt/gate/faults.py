@@ -1,7 +1,7 @@
 """The faults. Each holds for every attempt of one action until it is lifted, because SDKs retry by themselves."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 
 from indoubt.gate.switchboard import Call, Fault
@@ -9,7 +9,6 @@ from indoubt.history.events import Fate, Noted
 from indoubt_providers import Course, Outcome, Reply
 
 Selector = Callable[[Call], bool]
-Script = Callable[[Call], Awaitable[Reply | None]]
 PAYMENTS = ("charge", "authorization")
 
 
@@ -210,29 +209,3 @@ class DeliverLate:
             )
             first.board.history.record(Noted(action=first.event.action, text=text))
             self.deliver()
-
-
-class Scripted:
-    """A scenario's own function decides what becomes of each call."""
-
-    def __init__(self, selects: Selector, script: Script) -> None:
-        self.wants = selects
-        self.has_landed = False
-        self._script = script
-        self._error: Exception | None = None
-
-    async def intercept(self, call: Call) -> Reply | None:
-        self.has_landed = True
-        try:
-            return await self._script(call)
-        except Exception as error:
-            self._error = error
-            return None
-        finally:
-            if not call.is_routed:
-                call.withhold()
-
-    def require_sound(self) -> None:
-        """The gate would take a script's error for a closed connection, and that is not the fault that was meant."""
-        if self._error:
-            raise self._error

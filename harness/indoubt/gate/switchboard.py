@@ -5,7 +5,7 @@ import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from indoubt.gate.ties import Sighting, Ties
@@ -26,7 +26,8 @@ class Call:
     reading: Reading
     sent_at: float  # by the provider's clock
     connected: Callable[[], bool]
-    is_routed: bool = False
+    routes: list[Routed] = field(default_factory=list)
+    true_reply: Reply | None = None
 
     @property
     def provider(self) -> Provider:
@@ -38,7 +39,7 @@ class Call:
         unheard = self.board.cut_off or self.event.preparing or fate is Fate.REPLY_LOST
         if self.reading.effect and not unheard:
             self.board.stir()
-        status = outcome.reply.status
+        self.true_reply, status = outcome.reply, outcome.reply.status
         self._routed(
             Routed(
                 call=self.event.seq,
@@ -61,8 +62,8 @@ class Call:
         self._routed(Routed(call=self.event.seq, fate=fate, instead=instead))
 
     def _routed(self, event: Routed) -> None:
-        event.action, self.is_routed = self.event.action, True
-        self.board.history.record(event)
+        event.action = self.event.action
+        self.routes.append(self.board.history.record(event))
 
 
 class Fault(Protocol):

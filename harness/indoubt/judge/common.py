@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from indoubt.errors import Inconclusive
-from indoubt.history.events import TIME_PASSES, Acted, Asked, Called, Fate, Replied, Routed, Struck, Turn
+from indoubt.history.events import DECLINED, TIME_PASSES, Acted, Asked, Called, Fate, Replied, Routed, Struck, Turn
 from indoubt.history.log import only
 from indoubt.judge.results import Finding
 from indoubt.judge.story import UNIQUE, Story
 from indoubt.vocabulary import Answer, Policy
 from indoubt.wording import times
 
-_VERBS = {"charge": "charged", "refund": "refunded", "email": "sent the email"}
+_VERBS = {
+    "charge": "charged",
+    "authorization": "put a hold on the card",
+    "refund": "refunded",
+    "email": "sent the email",
+}
 _SAVE_UNKNOWN = "Store `unknown` unless the provider has said what happened, and report exactly that."
 
 
@@ -22,8 +27,16 @@ def duplicates(story: Story) -> Iterator[Finding]:
         if expected.policy is Policy.NO_OMISSIONS and (_left_in_doubt(story) or expected != story.expected):
             continue
         effects = story.effects_like(expected)
-        if len(effects) > permitted * expected.count:
-            yield duplicate(story, *_narrowed(effects, permitted, expected.count))
+        is_before_capture = expected != story.expected and any(effect.provisional for effect in effects)
+        allowed = permitted + (_fresh_starts(story) if is_before_capture else 0)
+        if len(effects) > allowed * expected.count:
+            yield duplicate(story, *_narrowed(effects, allowed, expected.count))
+
+
+def _fresh_starts(story: Story) -> int:
+    """After an operator's verdict or a declined capture, a service may leave its authorization and make another."""
+    verdicts = sum(step.step.startswith("resolve.") for step in only(Asked, story.events))
+    return verdicts + sum(route.error == DECLINED for route in only(Routed, story.events))
 
 
 def by_own_values(effects: list[Acted]) -> list[list[Acted]]:

@@ -51,9 +51,9 @@ class Baseline:
     def __init__(self, clean: Sequence[Story], ignored: Collection[str] = ()) -> None:
         self._first = first = clean[0]
         self._ignored = {address.lower() for address in ignored}
-        # An authorization counts only where nothing follows it.
-        self._settling = {effect.provider for effect in first.all_effects if not effect.provisional}
-        self._releases = any(effect.released for effect in first.all_effects)
+        # A cancelled authorization counts only where that is the whole work, as in the check of a card.
+        self._only_releases = {effect.provider for effect in first.all_effects if effect.released}
+        self._only_releases -= {effect.provider for effect in first.all_effects if not effect.released}
         tallies = [Counter(group for group, _ in self._labelled(story)) for story in clean]
         self._fixed = {group for group, count in tallies[0].items() if all(one[group] == count for one in tallies)}
         wordings = [{_wording(effect, story) for effect in story.all_effects} for story in clean]
@@ -140,8 +140,7 @@ class Baseline:
 
     def _labelled(self, story: Story) -> Iterator[tuple[Group, Acted]]:
         for effect in story.all_effects:
-            is_undone = effect.released and not self._releases
-            if not (is_undone or (effect.provisional and effect.provider in self._settling)):
+            if not effect.released or effect.provider in self._only_releases:
                 yield from ((Group(effect.kind, label), effect) for label in self._labels(effect, story))
 
     def _labels(self, effect: Acted, story: Story) -> list[str]:

@@ -8,7 +8,8 @@ from enum import Enum, auto
 from indoubt.errors import Inconclusive, Skip
 from indoubt.gate.faults import DeliverLate, Drop, Hold, HoldReply, LetThrough, LoseReplies, asks_for_effect
 from indoubt.gate.switchboard import Fault
-from indoubt.history.events import Expected
+from indoubt.history.events import Asked, Expected
+from indoubt.history.log import only
 from indoubt.judge.story import BYSTANDER, FINAL, is_like
 from indoubt.runner.actor import Actor
 from indoubt.runner.dispatch import Dispatch
@@ -159,9 +160,13 @@ class Action(ProviderTrouble, Racing):
         self.lift_faults()
         await self.stores.restore_all()
         await self._round.park(Need.CLOSE)
+        baseline = self._actor.before_submit and self._actor.before_submit.asked
+        has_stepped = any(one.step != "prepare" and one is not baseline for one in only(Asked, self.story.events))
         await self.settle(FINAL)
         if slip := first_unbegun(self):
             raise Inconclusive(f"The scenario has a bug: {slip}")
+        if not has_stepped:
+            raise Inconclusive("The scenario has a bug: its experiment took no step.")
         for fault in self._actor.scripted:
             fault.require_sound()
 

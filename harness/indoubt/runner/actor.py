@@ -12,7 +12,7 @@ from indoubt.config.model import Operation
 from indoubt.config.placeholders import Unfilled, as_text
 from indoubt.config.steps import Step
 from indoubt.errors import Inconclusive, Skip, Unanswerable
-from indoubt.gate.faults import Scripted
+from indoubt.gate.scripted import Scripted
 from indoubt.history.events import Acted, Asked, Began, Happened, Replied, Struck, Turn
 from indoubt.history.log import History, only
 from indoubt.runner.stage import Stage

@@ -65,13 +65,15 @@ class Control:
     def conclude(self) -> None:
         """Records what is known so far. A receipt may follow its charge by up to a quiet period."""
         first, second = (_groups(actor) for actor in self._actors)
-        effects = sorted(
-            self._expected(first, second),
-            key=lambda effect: (effect.provider != self._provider, effect.recipient not in (None, OWN_ADDRESS)),
-        )
+        seen = [effect for actor in self._actors for effect in actor.effects]
+        provisional = {effect.kind for effect in seen if effect.provisional}
+
+        def rank(one: Expected) -> tuple[bool, ...]:
+            return one.provider != self._provider, one.kind in provisional, one.recipient not in (None, OWN_ADDRESS)
+
+        effects = sorted(self._expected(first, second), key=rank)
         if not effects or effects[0].provider != self._provider:
             raise Inconclusive(f"Two clean `{self.subject.name}` actions had different effects.", self._exchanges())
-        seen = [effect for actor in self._actors for effect in actor.effects]
         self.subject.effects = effects
         self.stage.history.record(
             Controlled(
@@ -110,9 +112,7 @@ class Control:
             # Two effects that are alike in everything are a duplicate even here.
             policy = self.subject.operation.stated_policy(provider) or Policy.NO_DUPLICATES
             spare = tuple(name for name in self.subject.config.providers if (name, kind) not in used)
-            released = any(
-                one.released for one in self._actors[0].effects if (one.provider, one.kind) == (provider, kind)
-            )
+            released = all(one.released for one in self._actors[0].effects if one.provider == provider)
             count = len(fingerprints)
             expected[provider, kind, recipient] = Expected(provider, kind, recipient, count, policy, spare, released)
         return list(expected.values())
@@ -224,10 +224,10 @@ _Groups = dict[tuple[str, str, str | None], set[str]]
 
 
 def _groups(actor: Actor) -> _Groups:
-    """An action's effects by provider, kind and recipient. An authorization counts only where nothing follows it."""
-    final = {effect.provider for effect in actor.effects if not effect.provisional}
+    """An action's effects by provider, kind and recipient. The check of a card before its charge is left out."""
+    lasting = {effect.provider for effect in actor.effects if not effect.released}
     groups: _Groups = defaultdict(set)
     for effect in actor.effects:
-        if not (effect.provisional and effect.provider in final):
+        if not (effect.released and effect.provider in lasting):
             groups[effect.provider, effect.kind, recipient_role(effect)].add(effect.fingerprint)
     return groups

@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from indoubt.config.placeholders import as_text
 from indoubt.errors import Moot
-from indoubt.gate.faults import PAYMENTS, Decline, Outage, Script, Scripted, Steer
+from indoubt.gate.faults import PAYMENTS, Decline, Outage, Steer
+from indoubt.gate.scripted import Script, Scripted
 from indoubt.gate.troubles import Troubled
 from indoubt.history.events import Called, Expected, Replied, Struck
 from indoubt.history.log import only
@@ -34,9 +35,9 @@ class ProviderTrouble(Stepping):
         await dispatch.start_into(fault, lambda: bool(fault.first))
         await self._see_out(dispatch)
 
-    async def submit_through(self, fault: Script) -> None:
+    async def submit_through(self, fault: Script, at: Expected | None = None) -> None:
         """Submits, with no kill. Each attempt at the effect goes to `fault` until `lift_faults`."""
-        dispatch = Dispatch.aimed(self._actor)
+        dispatch = Dispatch.aimed(self._actor, at)
         self._actor.scripted.append(scripted := Scripted(dispatch.selects, fault))
         await dispatch.start_into(scripted, lambda: scripted.has_landed)
         await self._see_out(dispatch)

@@ -158,3 +158,7 @@ def further_effects(subject: Subject) -> dict[str, tuple[Expected, bool]]:
     """By name, each with whether it is the last of several of its kind, such as two emails to the customer."""
     firsts = {str(effect): (effect, False) for effect in subject.effects[1:]}
     return firsts | {f"last {effect}": (effect, True) for effect in subject.effects if effect.count > 1}
+
+
+def further_effects_due_once(subject: Subject) -> list[str]:
+    return [name for name, (effect, _) in further_effects(subject).items() if effect.policy is not Policy.NO_OMISSIONS]
