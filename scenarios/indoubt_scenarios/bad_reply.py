@@ -89,3 +89,10 @@ async def never_told_of_the(action: Action, name: str) -> None:
     await action.quiet()
     action.lift_faults()
     await retry_if_it_can(action)
+
+
+@scenario.experiment(lambda story: (), cases=further_effects_due_once, phase=BAD_REPLIES)
+async def retried_before_the_landing_of_the(action: Action, name: str) -> None:
+    effect, last = further_effects(action.subject)[name]
+    await action.submit_and_drop(effect, last=last)
+    await retry_if_it_can(action)

@@ -61,6 +61,9 @@ def test_a_command(habits, kinds):
     assert_finds(kinds, indoubt.run_command([*env, sys.executable, "-IS", HOLDS]))
 
 
-@pytest.mark.parametrize(("habits", "kinds"), [("captures keeps-key", set()), ("captures", {"duplicate"})])
-def test_a_lost_reply_to_the_hold_before_a_capture(tmp_path, habits, kinds):
+@pytest.mark.parametrize(
+    ("habits", "kinds"),
+    [("captures keeps-key", set()), ("captures", {"duplicate"}), ("captures cancels-first", {"duplicate"})],
+)
+def test_a_lost_reply_or_late_landing_of_the_hold_before_a_capture(tmp_path, habits, kinds):
     assert_finds(kinds, indoubt.run(config(tmp_path, habits), only=["bad-reply"]))

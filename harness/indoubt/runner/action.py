@@ -66,10 +66,10 @@ class Action(ProviderTrouble, Racing):
         hold = Hold(dispatch.selects, after_provider=World(world) is World.APPLIED)
         await self._round.park(Need.BRINK, Held(dispatch, hold, line.fault, before_kill))
 
-    async def submit_and_drop(self) -> None:
+    async def submit_and_drop(self, at: Expected | None = None, *, last: bool = False) -> None:
         """Submits, with no kill, and drops every attempt. The first is still on its way: see `deliver_late`."""
-        actor, effect = self._actor, self.subject.effects[0]
-        dispatch = Dispatch(actor, effect)
+        actor, effect = self._actor, at or self.subject.effects[0]
+        dispatch = Dispatch.aimed(actor, effect, last=last)
         lag = self._stage.rig.config.providers[effect.provider].lag * USABLE_LAG
         late = self._late = DeliverLate(dispatch.selects, lag)
         await dispatch.start_into(late, lambda: bool(late.first))
