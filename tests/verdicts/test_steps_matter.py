@@ -36,12 +36,12 @@ def swapping(method, stand_in=nothing, label=None):
     return weaken
 
 
-def dropping(name):
-    """Without the experiment or the case of that name."""
+def dropping(*names):
+    """Without the experiments or cases of those names."""
 
     def weaken(experiment):
         def cases(subject):
-            return [case for case in experiment.cases(subject) if name not in (experiment.name, case)]
+            return [case for case in experiment.cases(subject) if not {experiment.name, case} & set(names)]
 
         return replace(experiment, cases=cases)
 
@@ -89,7 +89,7 @@ NEEDED = [
     ("lookup-trusts_empty_lookup", RETRY, dropping(LATE)),
     ("searches_then_resends", RETRY, dropping("left alone after a kill")),
     ("receipt-receipt_at_start", RETRY, dropping("retried after a kill at the")),
-    ("resends_in_flight", SAME, dropping("at once")),
+    ("resends_in_flight", SAME, dropping("at once", "in bursts")),
     ("dedupes_in_memory", SAME, swapping("restart")),
     ("compares_in_memory", NEW, swapping("restart")),
     ("cache_skips_compare", NEW, dropping("with another")),
@@ -113,5 +113,5 @@ def test_a_flaw_escapes_without_its_step(flaw, scenario, weaken, tmp_path):
 def test_a_flaw_escapes_without_the_quiet_period_after_the_last_step(flaw, scenario, tmp_path, monkeypatch):
     monkeypatch.setattr(Stage, "calm", nothing)
     monkeypatch.setattr("indoubt.runner.runner.Runner._finish_control", nothing)
-    run = weakened_run(flaw, scenario, lambda experiment: experiment, tmp_path)
+    run = weakened_run(flaw, scenario, dropping("in bursts"), tmp_path)  # they take long enough to serve as one
     assert verdicts(run) == {scenario: "pass"}, explain(run)

@@ -96,9 +96,12 @@ def _unfaked_recovery(story: Story) -> str | None:
 
 
 def _standing(trials: Sequence[Trial]) -> list[Trial]:
-    """The last trial of each case: one that ran alone replaces the shared one."""
-    whole = (trial for trial in trials if not trial.abandoned)
-    return list({(trial.story.began.experiment, trial.story.case): trial for trial in whole}.values())
+    """The last trial of each case, in the order first tried: one that ran alone replaces the shared one."""
+    last: dict[tuple[str, str], Trial | None] = {}
+    for trial in trials:
+        case = trial.story.began.experiment, trial.story.case
+        last[case] = last.get(case) if trial.abandoned else trial
+    return list(filter(None, last.values()))
 
 
 def next_to_confirm(trials: Sequence[Trial], known: Collection[str] = ()) -> Trial | None:
