@@ -63,16 +63,18 @@ def _schedules(subject: Subject, control: Controlled, disturbing: bool) -> st.Se
     if expires:
         possible["send_and_kill_twice"] = []  # it would catch other calls by chance, whose keys then expire
 
+    # Built once: Hypothesis validates each new strategy, which costs more than drawing from it.
+    variants = {do: st.sampled_from(some) for do, some in possible.items() if some}
+
     def steps(weights: dict[str, int]) -> st.SearchStrategy[Step]:
         names = [do for do, weight in weights.items() if possible[do] for _ in range(weight)]
-        return st.sampled_from(names).flatmap(lambda do: st.sampled_from(possible[do]))
+        return st.sampled_from(names).flatmap(variants.__getitem__)
 
     actions = st.sampled_from([1] * 12 + [2, 2, MOST_ACTIONS] if control.tied else [1])
     # A verdict reopens an action that a service would not send again, so a fault right after it can land.
     reopened = st.tuples(st.sampled_from(possible["resolve"] or [Step("reconnect")]), steps(_AFTER_A_VERDICT))
-    phrase = st.sampled_from([False, False, False, True]).flatmap(
-        lambda two: reopened if two else st.tuples(steps(_SEQUELS))
-    )
+    single = st.tuples(steps(_SEQUELS))
+    phrase = st.sampled_from([False, False, False, True]).flatmap(lambda two: reopened if two else single)
     sequel = st.builds(lambda some, action: [replace(step, action=action) for step in some], phrase, actions)
     return st.builds(
         _arranged,
