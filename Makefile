@@ -22,14 +22,14 @@ test-all: $(VENV)/.dev dependencies
 # Fetched ahead, as the gate refuses a registry during a run. Tests whose toolchain is absent or too old are skipped.
 dependencies:
 	@if command -v npm >/dev/null; then $(MAKE) -s $(NODE_MODULES); fi
-	@if go list -f '{{context.ReleaseTags}}' runtime 2>/dev/null | grep -qw go1.22; then $(MAKE) -s $(GO_EXAMPLE) $(TOXIPROXY); fi
-	@if command -v mvn >/dev/null && javac --release 17 -version >/dev/null 2>&1; then $(MAKE) -s $(JAVA_EXAMPLE); fi
+	@if go list -f '{{context.ReleaseTags}}' runtime 2>/dev/null | grep -qw go1.27; then $(MAKE) -s $(GO_EXAMPLE) $(TOXIPROXY); fi
+	@if command -v mvn >/dev/null && javac --release 25 -version >/dev/null 2>&1; then $(MAKE) -s $(JAVA_EXAMPLE); fi
 
 lint: $(VENV)/.dev
 	ci/lint
 
 constraints: $(VENV)/.dev
-	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --all-extras --upgrade \
+	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.15 --all-extras --upgrade \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 clean:
@@ -49,11 +49,11 @@ $(JAVA_EXAMPLE): examples/stripe-java/pom.xml $(wildcard examples/stripe-java/sr
 	@touch $@
 
 $(TOXIPROXY):
-	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.13.0
 	mv $(@D)/server $@
 
 $(VENV)/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "indoubt needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "indoubt needs Python 3.15 or later: make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(VENV)/bin/pip

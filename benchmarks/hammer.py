@@ -37,7 +37,7 @@ class Cost:
     service: float
     postgres: float
 
-    def __sub__(self, earlier: "Cost") -> "Cost":
+    def __sub__(self, earlier: Cost) -> Cost:
         return Cost(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
 
 

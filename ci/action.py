@@ -11,7 +11,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 REPORTS = {"--html": "report.html", "--junit": "junit.xml", "--markdown": "summary.md", "--json": "run.json"}
-TOXIPROXY = "github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0"
+TOXIPROXY = "github.com/Shopify/toxiproxy/v2/cmd/server@v2.13.0"
 
 
 def install(environment: Path) -> Path:
@@ -35,7 +35,7 @@ def install_toxiproxy(folder: Path) -> None:
         subprocess.run(["go", "install", TOXIPROXY], env=env, check=True)
         (folder / "server").rename(folder / "toxiproxy-server")
     except (OSError, subprocess.CalledProcessError) as error:
-        advice = "It needs Go 1.22 or later: add actions/setup-go, or set `toxiproxy: false`."
+        advice = "It needs Go 1.27 or later: add actions/setup-go, or set `toxiproxy: false`."
         print(f"::warning::Toxiproxy was not built, so lost-ack will be skipped ({error}). {advice}", flush=True)
 
 

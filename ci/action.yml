@@ -13,7 +13,7 @@ inputs:
     default: indoubt-report
   python-version:
     description: The Python that runs indoubt itself. The service does not see it.
-    default: "3.12"
+    default: "3.15"
   toxiproxy:
     description: Build Toxiproxy with the runner's Go, for the `lost-ack` scenario. `false` turns this off.
     default: "true"

@@ -19,7 +19,7 @@ jobs:
       # Whatever the service needs in order to start.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: pip install -r requirements.txt
 
       # OWNER/indoubt is the repository that holds indoubt. Pin a commit in place of main.

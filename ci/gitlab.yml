@@ -1,8 +1,8 @@
 # Include this file, and give a job `extends: .indoubt` and INDOUBT_SOURCE. See docs/ci.md.
 #
-# The lost-ack scenario is skipped without `toxiproxy-server` on PATH. In an image with Go 1.22 or later:
+# The lost-ack scenario is skipped without `toxiproxy-server` on PATH. In an image with Go 1.27 or later:
 #   before_script:
-#     - GOBIN=/tmp/toxiproxy go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0
+#     - GOBIN=/tmp/toxiproxy go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.13.0
 #     - mv /tmp/toxiproxy/server /usr/local/bin/toxiproxy-server
 .indoubt:
   variables:

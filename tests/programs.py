@@ -19,8 +19,8 @@ _PROGRAMS_BY_EXAMPLE = {
 }
 _BUILT_BY_EXAMPLE = {
     "stripe-node": ("node_modules/stripe", "npm"),
-    "stripe-go": ("build/renewals", "Go 1.22 or later"),
-    "stripe-java": ("target/dependency", "Maven and JDK 17 or later"),
+    "stripe-go": ("build/renewals", "Go 1.27 or later"),
+    "stripe-java": ("target/dependency", "Maven and JDK 25 or later"),
 }
 
 

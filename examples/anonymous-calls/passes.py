@@ -44,7 +44,7 @@ def charge(serial: str, sale: int, currency: str) -> str | None:
         except HTTPError as error:
             if error.code != 409:  # 409: the same key is in flight, and its result is worth waiting for
                 return "refused" if error.code == 402 else None
-        except (OSError, HTTPException, ValueError):
+        except OSError, HTTPException, ValueError:
             break
     return None
 

@@ -62,7 +62,7 @@ def _server(command: list[Path | str], greet: Callable[[], object], how: dict[st
                 try:
                     greet()
                     break
-                except (psycopg.OperationalError, redis.ConnectionError):
+                except psycopg.OperationalError, redis.ConnectionError:
                     if process.poll() is not None or time.monotonic() > deadline:
                         raise
                     time.sleep(0.02)

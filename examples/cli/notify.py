@@ -42,7 +42,7 @@ def transmit(path: Path, notice: Notice) -> str:
             state = "sent"
     except HTTPError as error:
         state = "unsent" if error.code < 500 else "ambiguous"
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         state = "ambiguous"
     write(path, notice | {"state": state})
     return state

@@ -37,7 +37,7 @@ def charge(key: str, amount: int, currency: str) -> str | None:
             return "billed" if json.load(response)["status"] == "succeeded" else None
     except HTTPError as error:
         return "declined" if error.code == 402 else None
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return None
 
 

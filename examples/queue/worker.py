@@ -41,7 +41,7 @@ def send(job: sqlite3.Row) -> str | None:
     except HTTPError as error:
         # Only a fault in the message itself also says that earlier tries failed.
         return "rejected" if error.code in (400, 422) else None
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return None
 
 

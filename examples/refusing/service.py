@@ -42,7 +42,7 @@ def call_stripe(key: str, amount: int, currency: str) -> str:
             return "paid" if json.load(response)["status"] == "succeeded" else "unknown"
     except HTTPError as error:
         return "failed" if error.code < 500 else "unknown"  # a 5xx may have charged
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return "unknown"
 
 

@@ -50,7 +50,7 @@ def deliver(message: EmailMessage) -> str:
             return "failed"  # the message has not left
         try:
             smtp.send_message(message)
-        except (smtplib.SMTPSenderRefused, smtplib.SMTPRecipientsRefused):
+        except smtplib.SMTPSenderRefused, smtplib.SMTPRecipientsRefused:
             return "failed"
         except smtplib.SMTPDataError as error:
             return "failed" if error.smtp_code >= 400 else "unknown"  # a garbled reply has the code -1

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stripe/stripe-go/v85"
+	"github.com/stripe/stripe-go/v87"
 )
 
 var (
@@ -39,10 +39,10 @@ func charge(id string, r renewal) (state string) {
 		return "unknown" // Stripe may forget the key, so only a person can settle this
 	}
 	params := &stripe.PaymentIntentCreateParams{
-		Amount:        stripe.Int64(r.Amount),
+		Amount:        new(r.Amount),
 		Currency:      stripe.String(r.Currency),
 		PaymentMethod: stripe.String("pm_card_visa"),
-		Confirm:       stripe.Bool(true),
+		Confirm:       new(true),
 	}
 	params.SetIdempotencyKey(fmt.Sprintf("renewal-%s-%d", id, r.Reruns))
 	intent, err := client.V1PaymentIntents.Create(context.Background(), params)

@@ -38,7 +38,7 @@ def call_stripe(key: str, amount: int, currency: str) -> str:
                 "metadata": {"charge": key},  # what the operator searches the dashboard for
             }
         )
-    except (stripe.CardError, stripe.InvalidRequestError, stripe.AuthenticationError, stripe.RateLimitError):
+    except stripe.CardError, stripe.InvalidRequestError, stripe.AuthenticationError, stripe.RateLimitError:
         return "failed"
     except stripe.StripeError:  # a lost connection or a 5xx may have charged
         return "unknown"

@@ -13,7 +13,7 @@ Test = Callable[[Sent], bool]
 
 
 class Query:
-    def __init__(self, tokens: Iterable[str], condition: Callable[["Query"], Test], error: ErrorKind) -> None:
+    def __init__(self, tokens: Iterable[str], condition: Callable[[Query], Test], error: ErrorKind) -> None:
         self._tokens = deque(tokens)
         self._condition = condition
         self.error = error

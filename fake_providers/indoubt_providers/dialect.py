@@ -6,12 +6,11 @@ from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from .errors import Refusal
 from .wire import Callback, Course, Effect, Notice, Reply, Request
 
-State = TypeVar("State")
 Json = dict[str, Any]
 
 
@@ -34,7 +33,7 @@ class Call:
     frees_key_on: str | None = None  # a route on which this request's key may be used afresh
     course: Course | None = None
     # What is left to do for a payment that it left pending, given a later call and whether the payment succeeds.
-    endings: list[Callable[["Call", bool], None]] = field(default_factory=list)
+    endings: list[Callable[[Call, bool], None]] = field(default_factory=list)
 
     @property
     def id(self) -> str:
@@ -54,7 +53,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Route(Generic[State]):
+class Route[State]:
     name: str  # "POST /v1/charges/{id}/capture"
     # Raises any refusal before it records an effect.
     run: Callable[[State, Call], Json]
@@ -65,7 +64,7 @@ class Route(Generic[State]):
     recipients: Callable[[Call], tuple[str, ...]] | None = None  # where the dialect cannot tell
 
 
-class Router(Generic[State]):
+class Router[State]:
     def __init__(self, routes: Iterable[Route[State]]) -> None:
         self.routes = tuple(routes)
         self._by_shape: dict[tuple[str, int], list[tuple[list[str], Route[State]]]] = defaultdict(list)
@@ -83,7 +82,7 @@ class Router(Generic[State]):
         return None
 
 
-class Dialect(ABC, Generic[State]):
+class Dialect[State](ABC):
     """One running provider's objects, and its way of speaking about them."""
 
     router: Router[State]

@@ -54,5 +54,5 @@ def moment(text: str, error: ErrorKind, zone: tzinfo = UTC) -> float:
     try:
         time = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
         return time.replace(tzinfo=time.tzinfo or zone).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise Refusal(error, f"{text!r} is not a date and time.") from None

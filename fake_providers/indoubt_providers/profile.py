@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+lazy from importlib.metadata import (
+    EntryPoints,
+    entry_points,  # slow to import and to run, so built-in profiles do without it
+)
 
 from . import profiles
 from .dialect import Dialect
 from .errors import CommonErrors
 from .keys import KeyRules
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
 
 _BUILT_IN = tuple(module.name for module in pkgutil.iter_modules(profiles.__path__) if module.name[0] != "_")
 
@@ -57,9 +58,7 @@ def load_profile(name: str) -> Profile:
     return profile
 
 
-def _from_packages() -> "EntryPoints":
-    from importlib.metadata import entry_points  # slow to import and to run, so built-in profiles do without it
-
+def _from_packages() -> EntryPoints:
     return entry_points(group="indoubt.profiles")
 
 

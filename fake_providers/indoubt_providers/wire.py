@@ -80,4 +80,4 @@ class Outcome:
     unfaked: bool = False  # the fake has no such route
     empty: bool = False  # a lookup that found nothing
     notices: tuple[Notice, ...] = ()  # in the order of what happened; none unless the provider has `webhooks`
-    finish: "Callable[[bool], Outcome] | None" = None  # ends a pending payment, once: as a success or a failure
+    finish: Callable[[bool], Outcome] | None = None  # ends a pending payment, once: as a success or a failure

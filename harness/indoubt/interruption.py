@@ -7,21 +7,18 @@ import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from indoubt.judge.results import Run
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 _ECHO = 0.5  # `timeout` and other wrappers deliver one interrupt twice: to the process, and to its group
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
 
-class Work(Protocol[T_co]):
-    def run(self) -> Coroutine[Any, Any, T_co]: ...
+class Work[T](Protocol):
+    def run(self) -> Coroutine[Any, Any, T]: ...
 
-    def so_far(self) -> T_co:
+    def so_far(self) -> T:
         """The outcome of a `run` that is under way and will go no further."""
 
 
@@ -34,7 +31,7 @@ class RunInterrupted(KeyboardInterrupt):
 
 
 class _Signals:
-    main: "asyncio.Task[Any] | None" = None
+    main: asyncio.Task[Any] | None = None
     first: float | None = None
 
     @classmethod
@@ -58,9 +55,9 @@ def take_signals() -> None:
         signal.signal(number, _Signals.handle)
 
 
-def carry_out(opening: AbstractAsyncContextManager[Work[T_co]]) -> tuple[T_co, bool]:
+def carry_out[T](opening: AbstractAsyncContextManager[Work[T]]) -> tuple[T, bool]:
     """The outcome, and whether it was interrupted. Raises KeyboardInterrupt if that came before the work began."""
-    outcomes: list[T_co] = []
+    outcomes: list[T] = []
 
     async def main() -> None:
         _Signals.main = asyncio.current_task()
@@ -69,14 +66,14 @@ def carry_out(opening: AbstractAsyncContextManager[Work[T_co]]) -> tuple[T_co, b
 
     try:
         asyncio.run(main())
-    except (KeyboardInterrupt, asyncio.CancelledError):
+    except KeyboardInterrupt, asyncio.CancelledError:
         if not outcomes:
             raise KeyboardInterrupt from None
         return outcomes[0], True
     return outcomes[0], False
 
 
-async def _finish(work: Work[T_co], keep: Callable[[T_co], None]) -> None:
+async def _finish[T](work: Work[T], keep: Callable[[T], None]) -> None:
     task = asyncio.create_task(work.run())
     try:
         keep(await asyncio.shield(task))
@@ -90,7 +87,7 @@ async def _finish(work: Work[T_co], keep: Callable[[T_co], None]) -> None:
         raise
 
 
-def returned(outcome: T, run: Run, interrupted: bool) -> T:
+def returned[T](outcome: T, run: Run, interrupted: bool) -> T:
     """`run` is the outcome, or the part of it that is reported."""
     run.interrupted = interrupted
     if interrupted:

@@ -1,11 +1,10 @@
 """How a scenario is declared. The built-in ones use exactly this, and are found by the same entry point."""
 
-from __future__ import annotations
-
 import inspect
+from annotationlib import Format
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from indoubt.config.placeholders import PER_ACTION, names_in
 
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from indoubt.runner.action import Action
 
     Script = Callable[[Action, str], Awaitable[None]]
-
-S = TypeVar("S", bound=Callable[..., Awaitable[None]])
 
 
 @dataclass
@@ -114,7 +111,7 @@ COMMITS = Need(
 )
 TOXIPROXY = Need(
     "`gate.toxiproxy`, or `toxiproxy-server` on PATH: "
-    "`go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0` builds it as `server`",
+    "`go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.13.0` builds it as `server`",
     lambda subject: isinstance(subject.config.document.gate.toxiproxy, str) or subject.config.toxiproxy_program,
 )
 
@@ -156,7 +153,7 @@ class Scenario:
     experiments: list[Experiment] = field(default_factory=list)
     about: str = "operations"  # or "grants", "settlements"
 
-    def experiment(
+    def experiment[S: Callable[..., Awaitable[None]]](
         self,
         check: Check,
         cases: Iterable[str] | Callable[[Subject], Iterable[str]] = ("",),
@@ -171,7 +168,7 @@ class Scenario:
         """
 
         def declare(script: S) -> S:
-            takes_case = len(inspect.signature(script).parameters) > 1
+            takes_case = len(inspect.signature(script, annotation_format=Format.STRING).parameters) > 1
             fixed = tuple(cases) if isinstance(cases, Iterable) else ()
             cases_of = (lambda _: fixed) if isinstance(cases, Iterable) else cases
             run: Script = script if takes_case else lambda action, _: script(action)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial, wraps
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 Method = Callable[..., Any]
 
@@ -16,10 +16,7 @@ class Watched(Protocol):
         """By a sentence that says what each lacks."""
 
 
-W = TypeVar("W", bound=type[Watched])
-
-
-def watch_calls(cls: W) -> W:
+def watch_calls[W: type[Watched]](cls: W) -> W:
     """Each call of a public coroutine or context manager is counted in `unbegun` until it begins."""
     for name, method in list(vars(cls).items()):
         if name.startswith("_"):

@@ -25,6 +25,6 @@ elif text and state != "sent":
         urlopen(Request(f"{os.environ['SMS_URL']}/accounts/a1/messages", json.dumps(message).encode(), headers))
         state = "sent"
         db.execute("UPDATE texts SET state = 'sent' WHERE id = ?", (id,))
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         pass
 print(state)

@@ -62,7 +62,7 @@ def charge(key):
         return store(key, "paid")
     except HTTPError as error:
         return store(key, "failed" if error.code == 402 else "unknown")
-    except (OSError, ValueError, HTTPException):
+    except OSError, ValueError, HTTPException:
         return store(key, "unknown")
 
 

@@ -46,7 +46,7 @@ def hold(id, amount):
         payment = payment or authorize(id, amount, key)
         if state != "held" and "captures" in HABITS:
             square(f"/v2/payments/{payment}/complete")
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return "unknown"
     sql("UPDATE holds SET state = 'held' WHERE id = ?", id)
     return "held"

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import indoubt
+lazy from indoubt_workshop.course.lesson import SERVICE, find_lesson, lessons, write_files
+lazy from indoubt_workshop.page.server import serve
 
 _LAST_PORT = 65535
 
@@ -27,9 +29,6 @@ def add_command(commands: Any) -> None:
 
 
 def _workshop(options: argparse.Namespace) -> int:
-    from indoubt_workshop.course.lesson import find_lesson, lessons
-    from indoubt_workshop.page.server import serve
-
     if not 0 <= options.port <= _LAST_PORT:
         raise indoubt.ConfigError(f"--port: expected 0 to {_LAST_PORT}, not {options.port}")
     serve(lessons(), find_lesson(options.lesson), options.port, opens_browser=not options.no_browser)
@@ -37,8 +36,6 @@ def _workshop(options: argparse.Namespace) -> int:
 
 
 def _exercise(options: argparse.Namespace) -> int:
-    from indoubt_workshop.course.lesson import SERVICE, find_lesson, write_files
-
     lesson = find_lesson(options.lesson)
     folder = options.folder or Path(lesson.name + "-solution" * options.solution)
     write_files(lesson.exercise(fixed=options.solution), folder)

@@ -1,5 +1,5 @@
 x-app: &app
-  image: node:20
+  image: node:26
   network_mode: host
   volumes: ["..:/app:ro"]
   working_dir: /app/bullmq

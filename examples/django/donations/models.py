@@ -51,7 +51,7 @@ class Donation(models.Model):
             except HTTPError as error:
                 if error.code != 409:
                     return "declined" if error.code == 402 else None
-            except (OSError, HTTPException, ValueError):
+            except OSError, HTTPException, ValueError:
                 return None
             time.sleep(0.05)  # 409: Stripe is still working on an earlier request with this key
         return None

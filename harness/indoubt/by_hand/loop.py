@@ -3,9 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class BackgroundLoop:
@@ -14,10 +12,10 @@ class BackgroundLoop:
         self._thread = threading.Thread(target=self._loop.run_forever, name="indoubt", daemon=True)
         self._thread.start()
 
-    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def wait[T](self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def call(self, function: Callable[[], T]) -> T:
+    def call[T](self, function: Callable[[], T]) -> T:
         """The gate and the fakes take no locks, so they are touched only from the loop."""
 
         async def work() -> T:

@@ -8,9 +8,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
+lazy import traceback
 
 from indoubt.cli import explore, init, listing, probe, replay, report, run, serve
 from indoubt.errors import ConfigError
+lazy from indoubt.wording import printable
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _EXIT_STATUSES = (
@@ -44,8 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.handler(options))
     except ConfigError as error:
-        from indoubt.wording import printable
-
         for line in printable(str(error)).splitlines():
             print(f"indoubt: {line}", file=sys.stderr)
         return 2
@@ -59,8 +59,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             where = f"{error.filename}: " if error.filename else ""
             print(f"indoubt: {where}{error.strerror}; make room, or set TMPDIR to another disk", file=sys.stderr)
             return 3
-        import traceback
-
         traceback.print_exc()
         print("indoubt: this is a bug in indoubt, and says nothing of the service", file=sys.stderr)
         return 3

@@ -7,6 +7,10 @@ from typing import Any
 
 from indoubt.cli import outputs
 from indoubt.errors import ConfigError
+lazy from indoubt.config.durations import parse_duration
+lazy from indoubt.config.load import load_config
+lazy from indoubt.exploring.api import explore
+lazy from indoubt.wording import printable
 
 
 def add_command(commands: Any) -> None:
@@ -21,9 +25,6 @@ def add_command(commands: Any) -> None:
 
 
 def _explore(options: argparse.Namespace) -> int:
-    from indoubt.config.durations import parse_duration
-    from indoubt.config.load import load_config
-
     try:
         budget = parse_duration(options.budget)
     except ValueError as error:
@@ -32,8 +33,6 @@ def _explore(options: argparse.Namespace) -> int:
     outputs.require_writable(options, config.path)
     if options.save and options.json and os.path.realpath(options.save) == os.path.realpath(options.json):
         raise ConfigError(f"--save {options.save}: --json is written there too; give each its own file")
-
-    from indoubt.exploring.api import explore
 
     terminal = outputs.terminal(options)
     found = outputs.outcome_of(
@@ -44,8 +43,6 @@ def _explore(options: argparse.Namespace) -> int:
     )
     outputs.write(options, found.run, terminal)
     if found.scenario:
-        from indoubt.wording import printable
-
         terminal.say()
         terminal.say(printable(f"Saved as {found.saved}. " * bool(found.saved) + "As a scenario to paste:"), "bold")
         # Not through the terminal, which would wrap its lines.

@@ -6,8 +6,15 @@ import re
 from pathlib import Path
 from typing import Any
 
+lazy from jinja2 import Environment, PackageLoader
+
 from indoubt.errors import ConfigError
 from indoubt_providers import profile_names
+lazy from indoubt.api import run, select
+lazy from indoubt.config.load import load_config
+lazy from indoubt.report import text
+lazy from indoubt.report.terminal import Terminal
+lazy from indoubt.scenario import TOXIPROXY, Scenario, unmet
 
 _USUAL_STARTS = {"manage.py": "python manage.py runserver --noreload 127.0.0.1:{port}", "package.json": "npm start"}
 _UNFILLED = "require = []"
@@ -33,8 +40,6 @@ def add_command(commands: Any) -> None:
 
 
 def _init(options: argparse.Namespace) -> int:
-    from indoubt.report.terminal import Terminal
-
     terminal = Terminal()
     file = Path(options.config)
     file = file / "indoubt.toml" if file.is_dir() else file
@@ -53,8 +58,6 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _starter(options: argparse.Namespace, start: str | None) -> str:
-    from jinja2 import Environment, PackageLoader
-
     templates = Environment(loader=PackageLoader("indoubt.cli", "."), keep_trailing_newline=True, trim_blocks=True)
     templates.filters["toml"] = lambda text: json.dumps(text, ensure_ascii=False)
     templates.tests["request"] = _is_request
@@ -68,12 +71,6 @@ def _is_request(step: str) -> bool:
 
 
 def _try_control(file: Path) -> int:
-    from indoubt.api import run, select
-    from indoubt.config.load import load_config
-    from indoubt.report import text
-    from indoubt.report.terminal import Terminal
-    from indoubt.scenario import TOXIPROXY, Scenario, unmet
-
     terminal = Terminal()
     config = load_config(file)
     with terminal.progress() as progress:

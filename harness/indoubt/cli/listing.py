@@ -4,6 +4,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+lazy from indoubt.catalogue import installed_scenarios
+lazy from indoubt.config.load import load_config
+lazy from indoubt.report.terminal import Terminal
+lazy from indoubt.scenario import Subject, unmet
+lazy from indoubt.wording import printable
+
 
 def add_command(commands: Any) -> None:
     parser = commands.add_parser("list", help="list the scenarios and what each needs")
@@ -12,12 +18,6 @@ def add_command(commands: Any) -> None:
 
 
 def _list(options: argparse.Namespace) -> int:
-    from indoubt.catalogue import installed_scenarios
-    from indoubt.config.load import load_config
-    from indoubt.report.terminal import Terminal
-    from indoubt.scenario import Subject, unmet
-    from indoubt.wording import printable
-
     config = load_config(Path(options.config)) if options.config else None
     subjects = [Subject(name, config) for name in config.subjects] if config else []
     terminal = Terminal()

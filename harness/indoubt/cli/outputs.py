@@ -1,29 +1,29 @@
 """The report options that commands share."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import cast
 
 from indoubt.errors import ConfigError
-
-if TYPE_CHECKING:
-    from indoubt.judge.results import Run
-    from indoubt.report.terminal import Terminal
-
-T = TypeVar("T")
+lazy from indoubt.interruption import RunInterrupted, take_signals
+lazy from indoubt.judge.results import Run
+lazy from indoubt.report.html import to_html
+lazy from indoubt.report.junit import to_junit
+lazy from indoubt.report.markdown import to_markdown
+lazy from indoubt.report.saved import to_json
+lazy from indoubt.report.terminal import Terminal
+lazy from indoubt.writing import write_whole
 
 _STANDARD_OUTPUT = "-"
-_FORMATS = {  # option: the module of indoubt.report that has its `to_` function, and what it writes
-    "json": ("saved", "the results and the history"),
-    "junit": ("junit", "JUnit XML"),
-    "html": ("html", "a self-contained page with a diagram of each finding"),
-    "markdown": ("markdown", "a summary for a CI job"),
+# In lambdas, so that only the formats that were asked for are imported.
+_FORMATS: dict[str, tuple[Callable[[Run], str], str]] = {
+    "json": (lambda run: to_json(run), "the results and the history"),
+    "junit": (lambda run: to_junit(run), "JUnit XML"),
+    "html": (lambda run: to_html(run), "a self-contained page with a diagram of each finding"),
+    "markdown": (lambda run: to_markdown(run), "a summary for a CI job"),
 }
 
 
@@ -52,15 +52,11 @@ def require_writable(options: argparse.Namespace, *sources: Path) -> None:
 
 
 def terminal(options: argparse.Namespace) -> Terminal:
-    from indoubt.report.terminal import Terminal
-
     return Terminal(to_stderr=_STANDARD_OUTPUT in _targets(options).values())
 
 
-def outcome_of(work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -> T:
+def outcome_of[T](work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -> T:
     """`work` is given a place to tell its progress. If it is interrupted, this is as far as it got."""
-    from indoubt.interruption import RunInterrupted, take_signals
-
     take_signals()
     try:
         with shown_on.progress() as progress:
@@ -71,12 +67,10 @@ def outcome_of(work: Callable[[Callable[[str], None]], T], shown_on: Terminal) -
 
 def write(options: argparse.Namespace, run: Run, shown_on: Terminal) -> None:
     """A report that cannot be written costs none of the others."""
-    from indoubt.writing import write_whole
-
     failures = []
     try:
         for name, target in _targets(options).items():
-            content = getattr(import_module(f"indoubt.report.{_FORMATS[name][0]}"), f"to_{name}")(run)
+            content = _FORMATS[name][0](run)
             try:
                 if target == _STANDARD_OUTPUT:
                     sys.stdout.buffer.write(content.encode())  # the formats declare UTF-8, whatever the locale

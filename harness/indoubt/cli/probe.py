@@ -10,6 +10,10 @@ from typing import Any
 
 from indoubt.cli import outputs
 from indoubt.errors import ConfigError
+lazy from indoubt.probing.api import probe
+lazy from indoubt.probing.profile_file import HEADING
+lazy from indoubt.probing.table import lines_of
+lazy from indoubt.writing import write_whole
 
 
 def add_command(commands: Any) -> None:
@@ -27,10 +31,6 @@ def add_command(commands: Any) -> None:
 
 
 def _probe(options: argparse.Namespace) -> int:
-    from indoubt.probing.api import probe
-    from indoubt.probing.table import lines_of
-    from indoubt.writing import write_whole
-
     _require_writable(options)
     terminal = outputs.terminal(options)
     with ExitStack() as stack:
@@ -68,8 +68,6 @@ def _ask(notice: str) -> bool:
 
 
 def _require_writable(options: argparse.Namespace) -> None:
-    from indoubt.probing.profile_file import HEADING
-
     outputs.require_writable(options, *filter(Path.exists, [options.config]))
     files = [os.path.realpath(file) for file in (options.json, options.write_profile, options.resume) if file]
     if len(set(files)) < len(files):

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.cli import outputs
+lazy from indoubt.exploring import replay_file
+lazy from indoubt.exploring.api import replay
 
 
 def add_command(commands: Any) -> None:
@@ -16,9 +18,6 @@ def add_command(commands: Any) -> None:
 
 
 def _replay(options: argparse.Namespace) -> int:
-    from indoubt.exploring import replay_file
-    from indoubt.exploring.api import replay
-
     replay_file.read(options.file)  # first, since the next line needs the file to exist
     outputs.require_writable(options, options.file)
     terminal = outputs.terminal(options)

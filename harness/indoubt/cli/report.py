@@ -6,6 +6,7 @@ from typing import Any
 
 from indoubt.cli import outputs
 from indoubt.errors import ConfigError
+lazy from indoubt.report.saved import from_json
 
 
 def add_command(commands: Any) -> None:
@@ -20,8 +21,6 @@ def add_command(commands: Any) -> None:
 
 
 def _report(options: argparse.Namespace) -> int:
-    from indoubt.report.saved import from_json
-
     try:
         run = from_json(options.saved.read_bytes())
     except OSError as error:

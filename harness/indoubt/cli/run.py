@@ -1,7 +1,5 @@
 """`indoubt run`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from collections.abc import Sequence
@@ -11,6 +9,10 @@ from typing import Any
 from indoubt.cli import outputs
 from indoubt.config.durations import parse_duration
 from indoubt.errors import ConfigError
+lazy from indoubt.api import run
+lazy from indoubt.config.load import load_config
+lazy from indoubt.no_config.api import run_command
+lazy from indoubt.no_config.job import DEFAULT_TIMEOUT
 
 _FOR_COMMANDS = ("setup", "allow_host", "fake_host", "chat", "ignore_to", "timeout", "rerun_after")
 _ABOUT_COMMANDS = (
@@ -63,12 +65,8 @@ def _run(options: argparse.Namespace) -> int:
     for name in (name for name in _FOR_COMMANDS if getattr(options, name) is not None):
         raise ConfigError(f"--{name.replace('_', '-')} goes with `-- COMMAND`, not with a config")
 
-    from indoubt.config.load import load_config
-
     config = load_config(options.config or "indoubt.toml")
     outputs.require_writable(options, config.path)
-
-    from indoubt.api import run
 
     terminal = outputs.terminal(options)
     finished = outputs.outcome_of(
@@ -85,9 +83,6 @@ def _run_command(options: argparse.Namespace, command: list[str]) -> int:
     if options.config:
         raise ConfigError(f"`{options.config}` stands before `--`: give a config or a command, not both")
     outputs.require_writable(options, *map(Path, filter(os.path.isfile, command)))
-
-    from indoubt.no_config.api import run_command
-    from indoubt.no_config.job import DEFAULT_TIMEOUT
 
     terminal = outputs.terminal(options)
     finished = outputs.outcome_of(

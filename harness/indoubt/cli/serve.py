@@ -2,6 +2,10 @@
 
 import argparse
 from typing import Any
+lazy import asyncio
+
+lazy from indoubt.serving.plan import plan_of
+lazy from indoubt.serving.serve import serve
 
 _FAULTS = {
     "lose-ack": "the provider acts and the connection closes with no reply",
@@ -28,10 +32,5 @@ def add_command(commands: Any) -> None:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    import asyncio
-
-    from indoubt.serving.plan import plan_of
-    from indoubt.serving.serve import serve
-
     asyncio.run(serve(plan_of(options)))
     return 0

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -19,8 +19,6 @@ from indoubt.config.providers import Provider, profile_of
 from indoubt.config.steps import Step
 from indoubt.config.table import Table, WrongKey
 from indoubt.errors import ConfigError, Inconclusive, nearest
-
-T = TypeVar("T", bound=Table)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -61,7 +59,7 @@ def check_config(written: dict[str, Any], file: Path, folder: Path, environ: Map
     return config
 
 
-def validated(model: type[T], written: dict[str, Any], file: Path) -> T:
+def validated[T: Table](model: type[T], written: dict[str, Any], file: Path) -> T:
     try:
         return model.model_validate(written)
     except ValidationError as error:

@@ -15,6 +15,7 @@ from indoubt.errors import nearest
 from indoubt_providers import Profile, load_profile
 from indoubt_providers.custom.bare import OF_AN_ERROR, bare_profile
 from indoubt_providers.profile import BrokenProfile, installed_profile_names
+lazy from indoubt_providers.profiles.openai import with_script
 
 
 def _window(written: Any) -> float:
@@ -97,8 +98,6 @@ def _own_profile(name: str, table: Provider) -> Profile:
 def _scripted(profile: Profile, turns: list[Any]) -> Profile:
     if profile.name != "openai":
         raise WrongKey("chat", 'scripted replies need profile = "openai"')
-    from indoubt_providers.profiles.openai import with_script
-
     try:
         return with_script(profile, turns)
     except ValueError as error:

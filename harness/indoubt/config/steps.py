@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+lazy import jsonpath_rfc9535
 
 from indoubt.config.placeholders import names_in
 from indoubt.config.table import Command, OneOrMore, Pattern, Table, Text, WrongKey
@@ -32,8 +33,6 @@ def _request_line(written: Any) -> RequestLine:
 
 
 def _json_path(path: str) -> str:
-    import jsonpath_rfc9535
-
     try:
         jsonpath_rfc9535.compile(path)
     except (jsonpath_rfc9535.JSONPathError, ValueError, OverflowError) as error:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
@@ -11,7 +11,6 @@ from indoubt.config.durations import parse_duration
 from indoubt.config.placeholders import as_text
 from indoubt.errors import nearest
 
-T = TypeVar("T")
 _TOP_LEVEL = ("require", "only", "parallel")
 
 
@@ -87,4 +86,4 @@ Duration = Annotated[float, BeforeValidator(parse_duration)]
 Command = Annotated[list[str], BeforeValidator(_split_command), AfterValidator(_plain_command)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Text = Annotated[str, BeforeValidator(lambda value: as_text(value) if isinstance(value, int | float) else value)]
-OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]

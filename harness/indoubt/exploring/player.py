@@ -26,7 +26,7 @@ class Player(Acting):
     CHANGED = "with a changed payload"
     AGED = "when its key has expired"
 
-    def __init__(self, action: Action, cast: "list[Player] | None" = None) -> None:
+    def __init__(self, action: Action, cast: list[Player] | None = None) -> None:
         self._actor, self._round = action._actor, action._round
         self._stage = self._actor.stage
         self._action = Faults(self._actor, self._round)
@@ -50,7 +50,7 @@ class Player(Acting):
                 player._action.lift_faults()
                 self._stage.history.record(Ended(action=player._actor.number, how="whole" if is_whole else "abandoned"))
 
-    def another(self) -> "Player":
+    def another(self) -> Player:
         """A separate action of the same operation, which is judged too."""
         actor = self._actor
         if not self._stage.history.controls[actor.subject.name].tied:

@@ -15,6 +15,7 @@ from indoubt.judge.results import IRREFUTABLE, Finding, Run
 from indoubt.judge.trials import Trial
 from indoubt.runner.rig import Rig
 from indoubt.scenario import Subject
+lazy from indoubt.exploring.generating import draw  # only a search pays for importing Hypothesis
 
 # Sizes do not depend on the time, so that a seed gives the same rounds on any machine.
 _FIRST_ROUND, _FULL_ROUND, _SMALL_ROUND = 96, 360, 16
@@ -95,8 +96,6 @@ class Search:
             self.unconfirmed = _likeliest_first(proven)[0]
 
     def _draw(self, number: int) -> list[Schedule]:
-        from indoubt.exploring.generating import draw  # only a search pays for importing Hypothesis
-
         total = min(self._size, self._largest, self._most - len(self._seen) if self._most else _FULL_ROUND)
         controls = self._rig.history.controls
         share = -(-total // len(self._subjects))

@@ -14,6 +14,8 @@ from indoubt.gate.hosts import LOOPBACK, Hosts
 from indoubt.gate.switchboard import Switchboard
 from indoubt.history.events import Barred
 from indoubt_providers import Reply, Request
+lazy from indoubt.gate.mitm import HttpConnection
+lazy from indoubt_providers.smtp_server import smtp_protocol
 
 Serve = Callable[[socket.socket], Coroutine[Any, Any, None]]
 
@@ -119,8 +121,6 @@ class Listeners:
             task.add_done_callback(self._tasks.discard)
 
     async def _serve_http(self, provider: str | None, accepted: socket.socket) -> None:
-        from indoubt.gate.mitm import HttpConnection
-
         reader, writer = await asyncio.open_connection(sock=accepted)
         self._transports.add(writer.transport)
         try:
@@ -130,8 +130,6 @@ class Listeners:
             writer.close()
 
     async def _serve_smtp(self, provider: str, tls: Any, accepted: socket.socket) -> None:
-        from indoubt_providers.smtp_server import smtp_protocol
-
         session = partial(smtp_protocol, partial(self.exchange, provider), tls)
         transport, _ = await asyncio.get_running_loop().connect_accepted_socket(session, accepted)
         self._transports = {other for other in self._transports if not other.is_closing()} | {transport}

@@ -20,7 +20,7 @@ EVERY_CALL = 0  # the `sole` action of a gate that has no experiments
 class Call:
     """A request that has reached the gate."""
 
-    board: "Switchboard"
+    board: Switchboard
     event: Called
     request: Request
     reading: Reading

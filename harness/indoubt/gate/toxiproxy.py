@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+lazy from toxiproxy.api import APIConsumer  # type: ignore[import-untyped]
+
 from indoubt.config.config import Config
 from indoubt.config.stores import netloc
 from indoubt.errors import ConfigError, Inconclusive
@@ -16,8 +18,6 @@ from indoubt.waiting import poll
 
 class Toxiproxy:
     def __init__(self, config: Config, mark: str, host: str, port: int) -> None:
-        from toxiproxy.api import APIConsumer  # type: ignore[import-untyped]
-
         # toxiproxy-python keeps the address on a class, so each server gets a class of its own.
         self._api: Any = type("Api", (APIConsumer,), {"host": host, "port": port})
         self._config = config

@@ -3,13 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from indoubt.history.events import Controlled, Event
 from indoubt.history.secrets import Secrets
 from indoubt.vocabulary import COMMAND
-
-E = TypeVar("E", bound=Event)
 
 _LONGEST_TEXT = 2000
 _FREE_TEXT = ("request", "text", "error", "reason", "detail", "summary", "route", "key")
@@ -35,7 +32,7 @@ class History:
     def now(self) -> float:
         return round(time.monotonic() - self._began, 4)
 
-    def record(self, event: E) -> E:
+    def record[E: Event](self, event: E) -> E:
         event.seq, event.at, event.round = len(self.events), self.now(), self.round
         for name in _FREE_TEXT:
             if text := getattr(event, name, None):
@@ -67,5 +64,5 @@ class History:
             own.append(event)  # what a later round does to an action is no part of its experiment
 
 
-def only(kind: type[E], events: Iterable[Event]) -> Iterator[E]:
+def only[E: Event](kind: type[E], events: Iterable[Event]) -> Iterator[E]:
     return (event for event in events if isinstance(event, kind))

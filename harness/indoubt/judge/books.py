@@ -19,11 +19,11 @@ class Books:
     def read(cls, balance: Replied) -> Self:
         try:
             return cls(**{name: _count(value) for name, value in balance.captured.items()})
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             reason = "`balance` did not show whole numbers for all that it captures."
             raise Inconclusive(reason, f"reply: {balance.text}") from None
 
-    def __sub__(self, earlier: "Books") -> "Books":
+    def __sub__(self, earlier: Books) -> Books:
         def moved(now: int | None, then: int | None) -> int | None:
             if (now is None) != (then is None):
                 raise Inconclusive("`balance` showed a figure at one time and not at another.")

@@ -36,7 +36,7 @@ class Result:
     known: str = ""  # why it does not fail the run, although it is a fail or inconclusive
     stale: tuple[str, ...] = ()  # about listed findings that did not reproduce
 
-    def unfinished(self) -> "Result":
+    def unfinished(self) -> Result:
         """Its findings stand, and nothing else does."""
         verdict = Verdict.FAIL if self.findings else Verdict.INCONCLUSIVE
         return replace(self, verdict=verdict, reason=UNFINISHED, detail="", blocked_by="", watched=0.0)

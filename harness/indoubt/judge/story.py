@@ -119,7 +119,7 @@ class Story:
         return {item: [effect for effect in alike if is_of(effect, values)] for item, values in firsts.items()}
 
     @property
-    def bystanders(self) -> list["Story"]:
+    def bystanders(self) -> list[Story]:
         """The clean actions that `run_bystander` made in its round."""
         others = (one for one in only(Began, self.history.events) if one.round == self.began.round)
         return [Story(self.history, one.action) for one in others if one.scenario == BYSTANDER and one.action]

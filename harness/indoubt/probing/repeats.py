@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from indoubt.probing.results import Measured, Measurement, Reading
 from indoubt.probing.session import Action, Session
@@ -14,10 +14,8 @@ HANG_UP_RETRIES = 4
 _FIELDS = (("amount", "price"), ("text",), ("email",))
 _REPLAY_HEADER_WORDS = ("replay", "cached")
 
-T = TypeVar("T", bound=tuple[Action, ...])
 
-
-async def undisturbed(session: Session, trial: Callable[[], Awaitable[T]]) -> T:
+async def undisturbed[T: tuple[Action, ...]](session: Session, trial: Callable[[], Awaitable[T]]) -> T:
     """A pause or a failure in the middle of a trial clouds it, so it is made again with a new key."""
     if _is_clear(actions := await trial()):
         return actions

@@ -3,8 +3,6 @@
 PYTEST_DONT_REWRITE
 """
 
-from __future__ import annotations
-
 import itertools
 import os
 import sys
@@ -16,7 +14,7 @@ import pytest
 
 from indoubt.pytest_plugin.unrewritten import Unrewritten
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # not `lazy`: pytest reads every name in a plugin
     from indoubt.by_hand.bench import Bench, FakeProvider, Ledger
     from indoubt.by_hand.gate import Gate
     from indoubt.by_hand.service import Service

@@ -19,6 +19,8 @@ from indoubt.report import text
 from indoubt.vocabulary import Verdict
 from indoubt.wording import printable
 from indoubt.writing import write_whole
+lazy from indoubt.report.html import to_html
+lazy from indoubt.report.saved import to_json
 
 
 class IndoubtWarning(UserWarning):
@@ -43,7 +45,7 @@ class ConfigFile(pytest.File):
                 item.add_marker(pytest.mark.xdist_group(group))
             yield item
 
-    def run_for(self, test: "ScenarioTest") -> Run:
+    def run_for(self, test: ScenarioTest) -> Run:
         """The first test of a share runs it for all of them."""
         if test.share not in self._runs:
             try:
@@ -120,9 +122,6 @@ class ScenarioTest(pytest.Item):
 
 
 def _write_reports(finished: Run, folder: Path, stem: str) -> None:
-    from indoubt.report.html import to_html
-    from indoubt.report.saved import to_json
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / f"{stem}.html", to_html(finished))

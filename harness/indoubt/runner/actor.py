@@ -76,7 +76,7 @@ class Actor:
             )
         )
 
-    def sibling(self) -> "Actor":
+    def sibling(self) -> Actor:
         """Fresh values under the same action."""
         sibling = copy.copy(self)
         sibling.item, sibling.values = next(self._items), self.stage.rig.mint.fresh()
@@ -84,7 +84,7 @@ class Actor:
         self.stage.rig.ties.give(self.number, sibling.values)
         return sibling
 
-    def through(self, caller: Caller) -> "Actor":
+    def through(self, caller: Caller) -> Actor:
         """The same action, with the same values, at another instance."""
         other = copy.copy(self)
         other.caller = caller

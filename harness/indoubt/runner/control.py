@@ -100,7 +100,7 @@ class Control:
         events = self.stage.history.of_action(self._bystander.number) if self._bystander else []
         return {effect.summary for effect in only(Acted, events)}
 
-    def _expected(self, first: "_Groups", second: "_Groups") -> list[Expected]:
+    def _expected(self, first: _Groups, second: _Groups) -> list[Expected]:
         expected: dict[tuple[str, str, str | None], Expected] = {}
         used = {group[:2] for group in (*first, *second)}
         for (provider, kind, recipient), fingerprints in first.items():

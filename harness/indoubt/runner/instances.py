@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from typing import Generic, TypeVar
 
 from indoubt.errors import Inconclusive
 from indoubt.runner.rig import Rig
@@ -12,10 +11,8 @@ from indoubt.service.ports import reserve_port
 from indoubt.service.settings import Settings
 from indoubt.steps.caller import Caller
 
-T = TypeVar("T")
 
-
-class Shared(Generic[T]):
+class Shared[T]:
     """Opened by its first user, and closed by its last."""
 
     def __init__(self, opener: Callable[[], AbstractAsyncContextManager[T]]) -> None:

@@ -154,7 +154,7 @@ class ProviderTrouble(Stepping):
             raise Dispatch(actor, self.subject.effects[0]).never_sent()
         actor.note_fault()
 
-    async def list_unknowns(self, crowd: Sequence["ProviderTrouble"]) -> Replied:
+    async def list_unknowns(self, crowd: Sequence[ProviderTrouble]) -> Replied:
         """Performs `unknowns`. Its reply's `captured["items"]` are the siblings that the whole output names."""
         done = await self._actor.perform("unknowns")
         operation = self.subject.operation

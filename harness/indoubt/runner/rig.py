@@ -31,7 +31,7 @@ class Rig:
     history: History = field(default_factory=History)
     ties: Ties = field(default_factory=Ties)
     mint: Mint = field(default_factory=Mint)
-    action_numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    action_numbers: itertools.count[int] = field(default_factory=lambda: itertools.count(1))
     stores: dict[str, str] = field(default_factory=dict)  # their URLs, through Toxiproxy if it runs
     toxiproxy: Toxiproxy | None = None
     service_starts: int = 0

@@ -89,7 +89,7 @@ class Round:
             if not self.broken:
                 await self._calm_online()
         finally:
-            if self._tasks:  # Python 3.11's `wait_for` can swallow a cancellation, and nobody is left to wake them
+            if self._tasks:  # an experiment may swallow its cancellation, and nobody is left to wake it
                 self.broken = self.broken or Inconclusive("The round was cut short.")
             for task in self._tasks:
                 task.cancel()

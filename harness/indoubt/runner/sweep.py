@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from indoubt.commits.points import Holds, Point
 from indoubt.commits.watch import CommitWatch
@@ -16,7 +16,6 @@ from indoubt.runner.actor import Actor
 from indoubt.waiting import poll
 from indoubt.wording import plural
 
-A = TypeVar("A")
 Work = Callable[[], Awaitable[object]]
 _Place = tuple[str, str, int]  # by what is written and not by count alone, so that other commits do not shift it
 
@@ -49,7 +48,7 @@ class _Tripwire:
         return self.tripped.done()
 
 
-class Commits(Acting, Generic[A]):
+class Commits[A](Acting):
     def __init__(self, actor: Actor, as_action: Callable[[Actor], A]) -> None:
         self._actor = self._current = actor
         self._as_action = as_action

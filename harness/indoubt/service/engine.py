@@ -1,19 +1,17 @@
 """Every container of a run starts here, so that none can outlive it. All calls block: make them in a thread."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from docker.errors import DockerException, ImageNotFound
+lazy from testcontainers.core.docker_client import DockerClient
 
 from indoubt.errors import ConfigError, Inconclusive
 from indoubt.service import warden
 from indoubt.service.processes import Workspace
-
-if TYPE_CHECKING:
-    from testcontainers.core.docker_client import DockerClient
 
 Volume = tuple[str | Path, str | Path, str]  # the path here, the path inside, and "ro" or "rw"
 
@@ -27,8 +25,6 @@ _NO_ENGINE = (
 
 @contextlib.contextmanager
 def _trying_to(what: str) -> Iterator[None]:
-    from docker.errors import DockerException
-
     try:
         yield
     except (DockerException, OSError) as error:
@@ -98,14 +94,11 @@ class Engine:
 
     def __init__(self, mark: str) -> None:
         try:
-            from docker.errors import DockerException
-            from testcontainers.core.docker_client import DockerClient
+            # Not DockerContainer, which starts Ryuk: that listens beyond loopback, and the warden does its job.
+            self._client = DockerClient()
         except ImportError:
             raise ConfigError(_NO_EXTRA) from None
-        try:
-            # Not DockerContainer, which starts Ryuk: that listens beyond loopback, and the warden does its job.
-            self._client: DockerClient = DockerClient()
-        except (DockerException, OSError):
+        except DockerException, OSError:
             raise ConfigError(_NO_ENGINE.format(os.environ.get("DOCKER_HOST") or "the default socket")) from None
         self.host = os.environ.get("DOCKER_HOST", "")  # testcontainers sets it to the one that it found
         self._mark = mark.partition("/")[0]
@@ -113,8 +106,6 @@ class Engine:
         Workspace.open[self._mark].tell_warden("@", self.host)
 
     def image_env(self, image: str) -> dict[str, str]:
-        from docker.errors import ImageNotFound
-
         images = self._client.client.images
         with _trying_to(f"find or pull the image `{image}`"):
             try:

@@ -10,6 +10,8 @@ import struct
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+lazy import certifi
+
 SHIMS = Path(__file__).parent / "shims"
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO")
@@ -64,8 +66,6 @@ def trust_and_shims(
 
 
 def _public_roots() -> str:
-    import certifi
-
     return ssl.get_default_verify_paths().cafile or certifi.where()
 
 

@@ -27,7 +27,7 @@ def reserve_port() -> socket.socket:
 async def accepts(host: str, port: int, *, forwarded: bool = False) -> bool:
     """An engine that forwards a port accepts for the service, and then hangs up if that is not listening."""
     try:
-        async with asyncio.timeout(1):  # Python 3.11's `wait_for` can swallow an interrupt
+        async with asyncio.timeout(1):
             reader, writer = await asyncio.open_connection(host, port)
     except OSError:
         return False

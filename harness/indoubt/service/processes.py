@@ -31,7 +31,7 @@ _LEAST_ROOM = 256_000
 class Workspace:
     """A run's scratch folder, and the warden that cleans up after the run even if the harness is killed."""
 
-    open: ClassVar[dict[str, "Workspace"]] = {}  # by mark
+    open: ClassVar[dict[str, Workspace]] = {}  # by mark
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="indoubt-"))

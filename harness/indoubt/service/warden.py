@@ -14,6 +14,7 @@ from collections.abc import Collection
 from typing import Any
 
 import psutil
+lazy import docker
 
 MARK = "INDOUBT_TREE"
 LABEL = "indoubt.run"
@@ -83,8 +84,6 @@ def remove_labelled(client: Any, label: str) -> None:
 
 
 def _clear_engine(host: str, mark: str) -> None:
-    import docker
-
     project = compose_project(mark)
     with contextlib.suppress(docker.errors.DockerException, OSError):
         client = docker.from_env(environment={**os.environ, "DOCKER_HOST": host})

@@ -14,6 +14,9 @@ from indoubt.serving.plan import Plan, as_options
 from indoubt.serving.station import Station, spare_the_collector
 from indoubt_providers import Reply, Request
 from indoubt_providers.server import serve_http
+lazy from indoubt.gate.authority import Authority
+lazy from indoubt.gate.listeners import Listeners
+lazy from indoubt_providers.smtp_server import serve_smtp
 
 _LOOPBACK = "127.0.0.1"
 
@@ -44,9 +47,6 @@ async def serve(plan: Plan) -> None:
 async def _alone(plan: Plan, station: Station, stack: AsyncExitStack) -> str:
     port, profile = plan.config.providers[plan.name].port or 0, station.provider.profile
     if profile.protocol == "smtp":
-        from indoubt.gate.authority import Authority
-        from indoubt_providers.smtp_server import serve_smtp
-
         authority = Authority()
         station.control.ca_pem = authority.pem
         return await _opened(stack, serve_smtp(station.provider, port, authority.server_context(_LOOPBACK)), "--port")
@@ -60,8 +60,6 @@ async def _alone(plan: Plan, station: Station, stack: AsyncExitStack) -> str:
 
 
 async def _behind_gate(plan: Plan, station: Station, stack: AsyncExitStack) -> str:
-    from indoubt.gate.listeners import Listeners
-
     listeners = Listeners()
     listeners.board = station
     stack.push_async_callback(listeners.close)

@@ -5,7 +5,7 @@ import shlex
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from indoubt.config.placeholders import fill, names_in
@@ -17,9 +17,7 @@ from indoubt.service.settings import Settings
 from indoubt.steps.body import body_of
 from indoubt.steps.response import Response
 from indoubt_providers import Callback
-
-if TYPE_CHECKING:
-    from indoubt.steps.http import Client
+lazy from indoubt.steps.http import Client  # slow, so not before the service is launched
 
 STEP_LIMIT = 60.0
 HANG_UP = 0.0  # as a limit: send the step, and never learn what came of it
@@ -38,7 +36,7 @@ class _Session:
 
 class Caller:
     def __init__(
-        self, settings: Settings, service: ServiceControl, secrets: Secrets, first: "Caller | None" = None
+        self, settings: Settings, service: ServiceControl, secrets: Secrets, first: Caller | None = None
     ) -> None:
         """`first` calls another instance of the service, whose sessions should hold at this one too."""
         self._first = first
@@ -51,10 +49,8 @@ class Caller:
         self._client: Client | None = None
 
     @property
-    def _http(self) -> "Client":
+    def _http(self) -> Client:
         if not self._client:
-            from indoubt.steps.http import Client  # slow, so not before the service is launched
-
             self._client = Client()
         return self._client
 

@@ -5,18 +5,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import jsonpath_rfc9535
+lazy from jsonpath_rfc9535 import JSONPathQuery
 
 from indoubt.config.steps import Capture, Step
 
-if TYPE_CHECKING:
-    from jsonpath_rfc9535 import JSONPathQuery
-
 
 @cache
-def json_query(path: str) -> "JSONPathQuery":
-    import jsonpath_rfc9535
-
+def json_query(path: str) -> JSONPathQuery:
     return jsonpath_rfc9535.compile(path)
 
 
@@ -35,14 +33,14 @@ class Response:
     def json(self) -> Any:
         try:
             return json.loads(self.body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     @property
     def succeeded(self) -> bool:
         return self.exit == 0 or (self.status is not None and self.status < 400)
 
-    def reads_like(self, other: "Response") -> bool:
+    def reads_like(self, other: Response) -> bool:
         def content(response: Response) -> tuple[Any, ...]:
             return response.status, response.exit, response.body if response.json is None else response.json
 

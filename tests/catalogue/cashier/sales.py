@@ -23,7 +23,7 @@ def charge(amount, key=None, sale=""):
             "POST", "/v1/charges", urlencode(form), headers | {"Content-Type": "application/x-www-form-urlencoded"}
         )
         return {200: "paid", 402: "failed"}.get(connection.getresponse().status, "unknown")
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return "unknown"
     finally:
         connection.close()

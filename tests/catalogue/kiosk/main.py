@@ -46,7 +46,7 @@ def call(provider, method, path, body=None, key=None):
         connection.request(method, path, body and json.dumps(body), headers)
         reply = connection.getresponse()
         return json.load(reply) if reply.status < 500 and reply.status != 409 else None
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return None
     finally:
         connection.close()

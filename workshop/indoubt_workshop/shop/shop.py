@@ -46,7 +46,7 @@ class Shop:
         try:
             stripe.request("POST", "/v1/payment_intents", form, {"Authorization": f"Bearer {os.environ['STRIPE_KEY']}"})
             status = stripe.getresponse().status
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return self.no_reply
         finally:
             stripe.close()

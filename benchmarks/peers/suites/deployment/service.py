@@ -36,7 +36,7 @@ def call(port, method, path, body=None, headers=None):
     try:
         connection.request(method, path, json.dumps(body or {}) if method == "POST" else None, headers or {})
         return json.load(connection.getresponse())
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return {}
     finally:
         connection.close()

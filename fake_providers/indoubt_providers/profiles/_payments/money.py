@@ -47,12 +47,12 @@ class Funds:
     authorization: str = ""  # its id in the ledger
 
     @classmethod
-    def held_fixture(cls, id: str, amount: Money) -> "Funds":
+    def held_fixture(cls, id: str, amount: Money) -> Funds:
         """An authorization from the caller's own test data."""
         return cls(amount, {"payment": id}, capturable=amount.minor)
 
     @classmethod
-    def paid_fixture(cls, id: str, refund: Money | None) -> "Funds":
+    def paid_fixture(cls, id: str, refund: Money | None) -> Funds:
         """A payment from the caller's own test data. Its size is unknown, so it must not stop a second refund."""
         amount = Money(_AMPLE, refund.currency) if refund else FIXTURE_AMOUNT
         return cls(amount, {"payment": id}, captured=amount.minor)

@@ -79,7 +79,7 @@ public class Deposits {
       if (STRIPE.v1().paymentIntents().create(params, options).getStatus().equals("succeeded")) {
         save(id, deposit.in(State.PAID));
       }
-    } catch (CardException declined) {
+    } catch (CardException _) {
       save(id, deposit.in(State.DECLINED));
     } catch (StripeException error) { // no other error says what an earlier attempt did
       System.err.println(id + " stays unknown: " + error);
@@ -127,11 +127,11 @@ public class Deposits {
     Order order;
     try {
       order = JSON.fromJson(new String(exchange.getRequestBody().readAllBytes(), UTF_8), Order.class);
-    } catch (JsonParseException malformed) {
+    } catch (JsonParseException _) {
       return Reply.error(400, "bad_request");
     }
     // Held across the call to Stripe, so a repeat or a verdict waits for its outcome.
-    synchronized (LOCKS.computeIfAbsent(id, unused -> new Object())) {
+    synchronized (LOCKS.computeIfAbsent(id, _ -> new Object())) {
       return switch (route.group(3)) {
         case "pay" -> pay(id, order);
         case "paid" -> decide(id, State.PAID);
@@ -142,9 +142,9 @@ public class Deposits {
     }
   }
 
-  public static void main(String[] args) throws IOException {
+  static void main() throws IOException {
     var server = HttpServer.create(new InetSocketAddress("127.0.0.1", Integer.parseInt(ENV.get("PORT"))), 128);
-    server.setExecutor(Executors.newCachedThreadPool());
+    server.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
     server.createContext("/", exchange -> {
       try (exchange) {
         Reply reply = route(exchange);
