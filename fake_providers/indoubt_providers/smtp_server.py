@@ -3,15 +3,18 @@
 import asyncio
 import logging
 import ssl
+import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from weakref import WeakSet
 
-from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session, TLSSetupException
-
 from .profiles.smtp import PROFILE, message_request
 from .provider import Provider
 from .wire import Reply, Request
+
+# It imports a deprecated name, which would fail a pytest run under `-W error`.
+with warnings.catch_warnings(action="ignore"):
+    from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session, TLSSetupException
 
 Exchange = Callable[[Request, Callable[[], bool]], Awaitable[Reply | None]]
 

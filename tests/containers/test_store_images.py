@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ def config(podman, tmp_path):
         for path in [program, *libraries]:
             tar.add(path)
     command = f'CMD ["{program}", "--save", "", "--requirepass", "in-the-image"]'
+    folders = ":".join({str(Path(library).parent) for library in libraries})  # the image has no loader's cache
     importing = [
         *podman.inside,
         "podman",
@@ -31,6 +33,8 @@ def config(podman, tmp_path):
         "import",
         "--change",
         command,
+        "--change",
+        f"ENV LD_LIBRARY_PATH={folders}",
     ]
     subprocess.run([*importing, "-", IMAGE], input=archive.getvalue(), check=True, capture_output=True)
     shutil.copytree(ROOT / "tests/stores", tmp_path, dirs_exist_ok=True)

@@ -83,7 +83,7 @@ def test_the_service_really_meets_each_damage_in_both_worlds(config, isolate):
     ],
 )
 def test_each_damage_catches_a_handler_that_takes_it_for_a_failure(config, flaw, experiment):
-    handler = "    except (OSError, HTTPException, ValueError):"
+    handler = "    except OSError, HTTPException, ValueError:"
     edit(config.with_name("service.py"), (handler, f'    {flaw}\n        return "failed"\n{handler}'))
     result, caught = lost_ack(config)
     assert (result.findings[0].kind, caught[0]) == ("duplicate", experiment)

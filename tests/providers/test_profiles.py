@@ -57,6 +57,6 @@ def test_loading_a_profile_imports_only_the_standard_library_and_that_profile():
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    modules = loaded.stdout.split()
+    modules = [name for name in loaded.stdout.split() if name != "_missing_stdlib_info"]  # unlisted, but standard
     assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == {"indoubt_providers"}
     assert "indoubt_providers.profiles.stripe" not in modules

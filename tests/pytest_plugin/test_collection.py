@@ -207,3 +207,8 @@ def test_verdicts_are_equal_on_workers_and_over_a_socket_gateway(tmp_path, socke
     remote = run_pytest(tmp_path, "-d", "--tx", f"socket={socket_gateway}//chdir={tmp_path}", "--tx", "popen")
     assert outcomes(remote) == alone
     assert {store for store, *_ in runs(tmp_path)} == {"db-0", "db-1"}
+
+
+def test_the_libraries_own_warnings_do_not_fail_a_strict_pytest(tmp_path):
+    done = run_pytest(example(tmp_path, name="smtp").parent, "indoubt.toml", "-k", "crash-before-ack", "-W", "error")
+    assert list(outcomes(done).values()) == ["PASSED"], done.stdout
