@@ -75,9 +75,9 @@ def age_decides_nothing(story: Story) -> Iterator[Finding]:
     for reply in (*story.replies(AGED, "retry"), story.final):
         yield from false_claim(story, reply)
     aged = story.reply(AGED)
-    assert story.fault
+    assert story.onset
     # What the service has since learned to be done, it may rightly purge.
-    if aged and aged.answer is Answer.NO_RECORD and story.effects and not story.asked_provider(after=story.fault):
+    if aged and aged.answer is Answer.NO_RECORD and story.effects and not story.asked_provider(after=story.onset):
         message = f"With age, the service forgot an unknown {story.expected.kind} that the provider had made."
         yield story.finding("lost", message, aged, fix="Let a clean-up job pass over whatever is undecided.")
 

@@ -10,6 +10,7 @@ import pytest
 
 from driving import edit
 from indoubt import Asked, only
+from indoubt.runner.dispatch import Dispatch
 from verdicts.reading import SAME, catches, explain, verdicts
 
 FOLDER = Path(__file__).parents[2] / "benchmarks" / "soundness"
@@ -43,6 +44,16 @@ def test_a_workers_false_answer_is_seen_before_a_retry_repairs_it(scenario, erro
 def test_a_guess_is_one_even_if_the_late_request_lands_before_it_is_read():
     finished = run(name_of(SOUND | {"mode": "queued", "errors": "silence means paid"}), ["retry-unknown"], lag=0.001)
     assert catches(finished, "retry-unknown") == ["guessed: retried before the request lands"], explain(finished)
+
+
+def test_a_resend_is_seen_even_if_the_service_answered_before_the_fault_was_noted(monkeypatch):
+    start_into = Dispatch.start_into
+    monkeypatch.setattr(
+        Dispatch, "start_into", lambda one, fault, landed: start_into(one, fault, lambda: landed() and one.answered)
+    )
+    design = SOUND | {"provider": "keyed", "policy": "refuse", "retry": "lookup", "lookup": "gullible"}
+    finished = run(name_of(design), ["bad-reply"])
+    assert [found.partition(":")[0] for found in catches(finished, "bad-reply")] == ["resent"], explain(finished)
 
 
 def test_a_queue_may_leave_a_retry_unknown_and_rule_it_out_later(tmp_path, monkeypatch):

@@ -140,8 +140,14 @@ class Story:
 
     @cached_property
     def fault(self) -> Happened | None:
-        """The moment at which its fault landed."""
+        """The runner's note that its fault landed."""
         return next((event for event in only(Happened, self.events) if event.what is Turn.FAULTED), None)
+
+    @cached_property
+    def onset(self) -> Event | None:
+        """Where the fault's consequences begin. The runner may note a lost call only after the service has answered."""
+        lost = (route for route in only(Routed, self.events) if route.fate in (Fate.DROPPED, Fate.REPLY_LOST))
+        return self.fault and next((route for route in lost if route.seq < self.fault.seq), self.fault)
 
     @cached_property
     def kill(self) -> Happened | None:

@@ -92,7 +92,7 @@ def _unfaked_recovery(story: Story) -> str | None:
     for routed in only(Routed, chain(story.events, story.history.of_no_action(story.began.round))):
         if routed.unfaked and isinstance(call := story.history.events[routed.call], Called):
             first_called[call.route] = min(call.seq, first_called.get(call.route, call.seq))
-    return next((route for route, seq in first_called.items() if story.fault and seq > story.fault.seq), None)
+    return next((route for route, seq in first_called.items() if story.onset and seq > story.onset.seq), None)
 
 
 def _standing(trials: Sequence[Trial]) -> list[Trial]:

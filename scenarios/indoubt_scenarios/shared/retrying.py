@@ -30,9 +30,9 @@ _REFUSE_DISTINCTLY = (
 
 def keeps_policy(story: Story) -> Iterator[Finding]:
     """Under `refuse`, not even a resend that the provider would collapse is allowed."""
-    if story.policy is not Policy.REFUSE or not story.fault:
+    if story.policy is not Policy.REFUSE or not story.onset:
         return
-    replies = [reply for reply in only(Replied, story.events) if reply.seq > story.fault.seq]
+    replies = [reply for reply in only(Replied, story.events) if reply.seq > story.onset.seq]
     # An SDK's own attempts inside the first submit are one dispatch: the doubt begins when they are over.
     doubt = story.kill or next((reply for reply in replies if reply.answer.in_doubt), None)
     decided = next((reply for reply in replies if reply.answer is Answer.NOT_APPLIED), None)
@@ -51,7 +51,7 @@ def _asks_again(story: Story, call: Called) -> bool:
     if expected.recipient is None:
         return True
     # An alert to an operator goes the same way, so only its key or its effect shows that an email is the same one.
-    keys = {one.key for one in story.calls if story.fault and one.seq < story.fault.seq} - {None}
+    keys = {one.key for one in story.calls if story.onset and one.seq < story.onset.seq} - {None}
     return call.key in keys or any(effect.call == call.seq for effect in story.effects)
 
 
@@ -60,7 +60,7 @@ def _ruled_out(story: Story, call: Called) -> bool:
     events = story.events + story.surroundings
     lookups = {one.seq for one in only(Called, events) if one.lookup and one.provider == call.provider}
     answers = (one for one in only(Routed, events) if one.call in lookups and one.fate is Fate.ANSWERED)
-    asked = any(story.fault and story.fault.seq < one.seq < call.seq for one in answers)
+    asked = any(story.onset and story.onset.seq < one.seq < call.seq for one in answers)
     return asked and not any(effect.call < call.seq for effect in story.effects)
 
 
