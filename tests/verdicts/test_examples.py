@@ -1,13 +1,16 @@
 """Every example is correct, so it passes everything, in few starts and whether or not its rounds are shared."""
 
 import shutil
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 import indoubt
 from driving import ROOT, edit
+from indoubt.gate.switchboard import Switchboard
 from indoubt.history.events import Began
+from indoubt.waiting import poll
 from programs import PLAIN_EXAMPLES, require_example
 from verdicts.reading import FIVE, explain, non_passes, verdicts
 
@@ -50,3 +53,18 @@ def test_a_resend_of_its_own_that_meets_the_rerun_is_accepted_under_no_omissions
     )
     run = indoubt.run(folder, only=["resolve-unknown"])
     assert verdicts(run) == {"resolve-unknown": "pass"}, explain(run)
+
+
+def test_a_resend_after_a_stall_of_the_gate_is_accepted_under_no_omissions(monkeypatch):
+    """The first call after the control run's two is answered only once the service has given up on it."""
+    exchange, numbers = Switchboard.exchange, count(1)
+
+    async def stalling(board, provider, request, connected):
+        if next(numbers) == 3:
+            assert await poll(lambda: not connected(), 30)
+        return await exchange(board, provider, request, connected)
+
+    monkeypatch.setattr(Switchboard, "exchange", stalling)
+    run = indoubt.run(ROOT / "examples/at-least-once", only=["same-key-same-payload"])
+    assert verdicts(run) == {"same-key-same-payload": "pass"}, explain(run)
+    assert any(began.alone for began in indoubt.only(Began, run.history.events) if began.experiment)

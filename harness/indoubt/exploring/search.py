@@ -11,7 +11,7 @@ from indoubt.errors import Inconclusive, Unanswerable
 from indoubt.exploring.rounds import Rounds
 from indoubt.exploring.schedule import Schedule
 from indoubt.exploring.shrinking import size, smaller
-from indoubt.judge.results import IRREFUTABLE, Finding, Run
+from indoubt.judge.results import Finding, Run
 from indoubt.judge.trials import Trial
 from indoubt.runner.rig import Rig
 from indoubt.scenario import Subject
@@ -29,11 +29,7 @@ class Failure:
     finding: Finding
     reproduced: bool = False  # with a service to itself
     shrunk: bool = False  # no choice among its steps was left untried for want of time
-
-    @property
-    def is_proven(self) -> bool:
-        """The ledger alone proves a duplicate, whether or not its schedule shows it again."""
-        return self.finding.kind in IRREFUTABLE
+    is_proven: bool = False  # by the ledger alone, whether or not its schedule shows it again
 
 
 @dataclass
@@ -213,7 +209,10 @@ def _likeliest_first(trials: Mapping[Schedule, Trial]) -> list[Failure]:
             size(one),
         )
 
-    return [Failure(one, _worst(failed[one]), failed[one].story.began.alone) for one in sorted(failed, key=rank)]
+    ranked = ((one, failed[one]) for one in sorted(failed, key=rank))
+    return [
+        Failure(one, _worst(trial), trial.story.began.alone, is_proven=bool(trial.irrefutable)) for one, trial in ranked
+    ]
 
 
 def _worst(trial: Trial) -> Finding:

@@ -11,7 +11,7 @@ from indoubt.history.log import only
 from indoubt.judge.common import duplicates
 from indoubt.judge.results import IRREFUTABLE, Finding, Result
 from indoubt.judge.story import ONLOOKING, Story
-from indoubt.vocabulary import Answer, Verdict
+from indoubt.vocabulary import Answer, Policy, Verdict
 
 Check = Callable[[Story], Iterable[Finding | str]]  # a string is a note for the reader
 
@@ -26,7 +26,9 @@ class Trial:
 
     @property
     def irrefutable(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.kind in IRREFUTABLE]
+        # On a machine that stalls, a call can time out with no fault, and `no-omissions` may then send it again.
+        may_repeat = self.findings and self.story.control.effects and self.story.policy is Policy.NO_OMISSIONS
+        return [] if may_repeat else [finding for finding in self.findings if finding.kind in IRREFUTABLE]
 
     @property
     def needs_confirming(self) -> bool:
