@@ -100,8 +100,9 @@ def _counts(story: Story, doubt: Replied, resolved: Replied) -> Iterator[Finding
     due = max(len(earlier), story.expected.count if earlier else 0) + most
     if story.case == Resolution.RERUN and story.policy is Policy.NO_OMISSIONS:
         # Until the verdict is answered, a resend of the service's own cannot be told from the rerun.
-        due += max(0, sum(resolved.asked < effect.call < resolved.seq for effect in story.effects) - most)
-    if len(story.effects) > due and not (raced and story.policy is Policy.NO_OMISSIONS):
+        meanwhile = sum(resolved.asked < effect.call < resolved.seq for effect in story.effects)
+        due += meanwhile if raced else max(0, meanwhile - most)
+    if len(story.effects) > due:
         yield duplicate(story, story.effects, due, f"For an action resolved as `{story.case}`")
     elif story.case == Resolution.RERUN and not new:
         if raced or _finished_by_itself(story, doubt):

@@ -56,6 +56,12 @@ def test_a_resend_is_seen_even_if_the_service_answered_before_the_fault_was_note
     assert [found.partition(":")[0] for found in catches(finished, "bad-reply")] == ["resent"], explain(finished)
 
 
+def test_a_service_that_resends_by_itself_may_not_rerun_for_each_repeat_of_the_verdict():
+    design = {"provider": "keyed", "policy": "no-omissions", "sweep": "resend", "resolve": "unguarded"}
+    finished = run(name_of(SOUND | design), ["resolve-unknown"])
+    assert catches(finished, "resolve-unknown") == ["duplicate: resolved as rerun"], explain(finished)
+
+
 def test_a_queue_may_leave_a_retry_unknown_and_rule_it_out_later(tmp_path, monkeypatch):
     """As if `lag` always ran out between the retry and the last sweep."""
     past_lag = 'lambda sale: {True: "paid", False: "failed", None: "unknown"}[self.host.find(self._reference(sale))]}'
