@@ -18,16 +18,12 @@ class History:
         self.controls: dict[str, Controlled] = {}
         self.secrets = Secrets()
         self.round = 0
+        self.is_of_command = False  # one that ran with no config
         self._began = time.monotonic()
         self._by_action: defaultdict[int, list[Event]] = defaultdict(list)
         self._by_round: defaultdict[int, list[Event]] = defaultdict(list)
         for event in events:
             self._index(event)
-
-    @property
-    def is_of_command(self) -> bool:
-        """Whether it is of a command that ran with no config."""
-        return any(control.table == COMMAND for control in self.controls.values())
 
     def now(self) -> float:
         return round(time.monotonic() - self._began, 4)
@@ -58,6 +54,7 @@ class History:
         self.events.append(event)
         if isinstance(event, Controlled):
             self.controls[event.operation] = event
+            self.is_of_command = event.table == COMMAND
         elif event.action is None:
             self._by_round[event.round].append(event)
         elif not (own := self._by_action[event.action]) or own[0].round == event.round:
