@@ -6,10 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
-lazy from importlib.metadata import (
-    EntryPoints,
-    entry_points,  # slow to import and to run, so built-in profiles do without it
-)
+lazy from importlib.metadata import EntryPoints, entry_points  # slow, so built-in profiles do without it
 
 from . import profiles
 from .dialect import Dialect

@@ -1,6 +1,7 @@
 """Every example is correct, so it passes everything, in few starts and whether or not its rounds are shared."""
 
 import shutil
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from driving import ROOT, edit
 from indoubt.gate.switchboard import Switchboard
 from indoubt.history.events import Began
 from indoubt.waiting import poll
+from indoubt_scenarios.same_key_same_payload import scenario as same_payload
 from programs import PLAIN_EXAMPLES, require_example
 from verdicts.reading import FIVE, explain, non_passes, verdicts
 
@@ -65,6 +67,7 @@ def test_a_resend_after_a_stall_of_the_gate_is_accepted_under_no_omissions(monke
         return await exchange(board, provider, request, connected)
 
     monkeypatch.setattr(Switchboard, "exchange", stalling)
-    run = indoubt.run(ROOT / "examples/at-least-once", only=["same-key-same-payload"])
+    in_sequence = replace(same_payload, experiments=same_payload.experiments[:1])
+    run = indoubt.run(ROOT / "examples/at-least-once", scenarios=[in_sequence])
     assert verdicts(run) == {"same-key-same-payload": "pass"}, explain(run)
     assert any(began.alone for began in indoubt.only(Began, run.history.events) if began.experiment)

@@ -8,13 +8,12 @@ from functools import cache, cached_property
 from typing import Any
 
 lazy import jsonpath_rfc9535
-lazy from jsonpath_rfc9535 import JSONPathQuery
 
 from indoubt.config.steps import Capture, Step
 
 
 @cache
-def json_query(path: str) -> JSONPathQuery:
+def json_query(path: str) -> jsonpath_rfc9535.JSONPathQuery:
     return jsonpath_rfc9535.compile(path)
 
 
