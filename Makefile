@@ -23,7 +23,8 @@ test-all: $(VENV)/.dev dependencies
 dependencies:
 	@if command -v npm >/dev/null; then $(MAKE) -s $(NODE_MODULES); fi
 	@if go list -f '{{context.ReleaseTags}}' runtime 2>/dev/null | grep -qw go1.27; then $(MAKE) -s $(GO_EXAMPLE) $(TOXIPROXY); fi
-	@if command -v mvn >/dev/null && javac --release 25 -version >/dev/null 2>&1; then $(MAKE) -s $(JAVA_EXAMPLE); fi
+	@if mvn --batch-mode --version 2>/dev/null | grep -qE 'Apache Maven (3\.[1-9][0-9]|[4-9])\.' \
+		&& javac --release 25 -version >/dev/null 2>&1; then $(MAKE) -s $(JAVA_EXAMPLE); fi
 
 lint: $(VENV)/.dev
 	ci/lint

@@ -20,7 +20,7 @@ _PROGRAMS_BY_EXAMPLE = {
 _BUILT_BY_EXAMPLE = {
     "stripe-node": ("node_modules/stripe", "npm"),
     "stripe-go": ("build/renewals", "Go 1.27 or later"),
-    "stripe-java": ("target/dependency", "Maven and JDK 25 or later"),
+    "stripe-java": ("target/dependency", "Maven 3.10 and JDK 25 or later"),
 }
 
 
